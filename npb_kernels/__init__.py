@@ -1,0 +1,26 @@
+"""The NAS Parallel Benchmarks as CUDA kernels, launched through CuPy. Usable without pytest."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .catalogue import find_problem
+from .devices import DeviceError, open_device
+from .runner import Outcome, Runner
+
+__all__ = ["DeviceError", "Outcome", "run"]
+
+
+def run(
+    name: str, problem: str | Mapping[str, Any], *, mode: str = "graph", device: int | str = 0
+) -> Outcome:
+    """Time and verify one benchmark, given a class letter or a dict of its parameters.
+
+    `mode` is "graph" or "eager"; `device` is a GPU's index or "emulated". On a GPU, one untimed
+    round comes first. Raises `ValueError` for a bad argument, `DeviceError` if it cannot run.
+    """
+    chosen = find_problem(name, problem)
+    opened = open_device(device)
+    with Runner(chosen, opened, mode) as runner:
+        if not opened.info.emulated:
+            runner.round()
+        return runner.round()

@@ -1,0 +1,76 @@
+"""What the runner asks of a device."""
+
+import ctypes
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from ..limits import Limits
+from ..plan import Buffer, Launch, Source
+
+Action = Callable[[], None]  # enqueues work, and need not wait for it
+
+
+@dataclass(frozen=True)
+class DeviceInfo:
+    name: str
+    emulated: bool
+    memory_bytes: int
+    compute_capability: str | None
+    pci_bus_id: str | None
+    versions: dict[str, str]  # of the software between the kernels' source and the hardware
+
+
+class Memory(Protocol):
+    """An allocated buffer."""
+
+    @property
+    def address(self) -> int: ...
+    def poison(self) -> None: ...
+    def upload(self, array: NDArray[Any]) -> None: ...
+    def download(self) -> NDArray[Any]: ...
+
+
+class Module(Protocol):
+    """A compiled and loaded source."""
+
+    def bind(self, launch: Launch, memory: Mapping[Buffer, Memory]) -> Action: ...
+
+
+class Device(Protocol):
+    info: DeviceInfo
+    limits: Limits
+
+    def free_bytes(self) -> int: ...
+    def allocate(self, buffer: Buffer) -> AbstractContextManager[Memory]: ...
+    def compile(self, source: Source, kernels: Sequence[str]) -> Path:
+        """The binary's place in the compile cache. May be called from any thread."""
+
+    def load(self, binary: Path) -> Module: ...
+    def capture(self, actions: Sequence[Action]) -> Action: ...
+    def synchronize(self) -> None: ...
+    def time(self, work: Action) -> float:
+        """Seconds from an idle device to the end of the work that `work` enqueues."""
+
+
+class PackedArguments:
+    """A launch's arguments as CUDA takes them: an array of pointers to their values.
+
+    Integers are stored in 64 bits, little-endian, so a kernel may declare a narrower type.
+    """
+
+    def __init__(self, launch: Launch, memory: Mapping[Buffer, Memory]) -> None:
+        self._values = [
+            ctypes.c_double(argument)
+            if isinstance(argument, float)
+            else ctypes.c_int64(
+                memory[argument].address if isinstance(argument, Buffer) else argument
+            )
+            for argument in launch.arguments
+        ]
+        self._pointers = (ctypes.c_void_p * len(self._values))(*map(ctypes.addressof, self._values))
+        self.address = ctypes.addressof(self._pointers)

@@ -1,0 +1,64 @@
+"""The compile cache: one file for each binary, named by everything that went into it."""
+
+import atexit
+import functools
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from ..plan import PACKAGE, Source
+
+
+@functools.cache
+def cache_folder() -> Path:
+    """`NPB_CACHE_DIR`, else the user's cache; a temporary folder if that cannot be written."""
+    folder = preferred_cache_folder()
+    if not is_writable(folder):
+        folder = Path(tempfile.mkdtemp(prefix="pytest-npb-"))
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def preferred_cache_folder() -> Path:
+    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    return Path(os.environ.get("NPB_CACHE_DIR") or Path(user_cache, "pytest-npb")).absolute()
+
+
+def is_writable(folder: Path) -> bool:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return False
+    return True
+
+
+def with_includes(path: Path) -> list[Path]:
+    """A source file, then the project's headers that it includes, directly or not."""
+    files = [path]
+    for file in files:
+        names = re.findall(r'^#include "(.+)"', file.read_text(encoding="utf-8"), re.MULTILINE)
+        files += [PACKAGE / name for name in names if PACKAGE / name not in files]
+    return files
+
+
+def define_options(source: Source) -> list[str]:
+    return [f"-D{name}=({value + 0!r})" for name, value in source.defines]  # + 0: True is 1
+
+
+def cached(source: Source, recipe: Iterable[str], build: Callable[[Path], None]) -> Path:
+    """The file that `build` writes. `recipe` is whatever shapes it besides the source."""
+    texts = [file.read_text(encoding="utf-8") for file in with_includes(source.path)]
+    digest = hashlib.sha256(repr([texts, source.defines, *recipe]).encode()).hexdigest()
+    binary = cache_folder() / f"{source.path.stem}-{digest[:32]}"
+    if not binary.exists():
+        # Built aside and renamed, so that another process never sees half a file.
+        with tempfile.TemporaryDirectory(dir=binary.parent) as scratch:
+            built = Path(scratch, binary.name)
+            build(built)
+            built.replace(binary)
+    return binary

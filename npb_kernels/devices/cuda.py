@@ -1,0 +1,179 @@
+"""A CUDA card, through CuPy. All work goes to one stream."""
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import cupy
+import numpy as np
+from cupy.cuda import driver, runtime
+from numpy.typing import NDArray
+
+from ..limits import Limits
+from ..plan import Buffer, Launch, Source
+from . import nvrtc
+from .base import Action, DeviceInfo, Memory, PackedArguments
+from .diagnosis import cuda_version
+from .errors import DeviceError, DeviceUnavailable, OutOfMemory
+
+OUT_OF_MEMORY, LAUNCH_TIMEOUT = 2, 702  # CUDA's status codes
+
+
+@contextmanager
+def explained(doing: str) -> Iterator[None]:
+    """Turns CUDA's errors into this package's."""
+    try:
+        yield
+    except cupy.cuda.memory.OutOfMemoryError as error:
+        raise OutOfMemory(f"out of GPU memory while {doing}") from error
+    except (runtime.CUDARuntimeError, driver.CUDADriverError) as error:
+        if error.status == OUT_OF_MEMORY:
+            raise OutOfMemory(f"out of GPU memory while {doing}") from error
+        if error.status == LAUNCH_TIMEOUT:
+            raise DeviceError(
+                "The display's watchdog killed a kernel that ran too long. Use a smaller class or "
+                "a card that drives no display, or lengthen the limit (TdrDelay on Windows)."
+            ) from error
+        raise DeviceError(f"CUDA failed while {doing}: {error}") from error
+
+
+class CudaDevice:
+    def __init__(self, index: int) -> None:
+        self._card = cupy.cuda.Device(index)
+        try:
+            with explained(f"opening GPU {index}"):
+                self._card.use()
+                self.stream = cupy.cuda.Stream(non_blocking=True)
+                self._start, self._stop = cupy.cuda.Event(), cupy.cuda.Event()
+        except DeviceError as error:
+            raise DeviceUnavailable(
+                f"{error}. Check with nvidia-smi whether another process holds the card."
+            ) from error
+        properties = runtime.getDeviceProperties(index)
+        self.info = DeviceInfo(
+            name=properties["name"].decode(),
+            emulated=False,
+            memory_bytes=properties["totalGlobalMem"],
+            compute_capability=f"{properties['major']}.{properties['minor']}",
+            pci_bus_id=self._card.pci_bus_id,
+            versions={
+                "cuda_driver": cuda_version(runtime.driverGetVersion()),
+                "cuda_runtime": cuda_version(runtime.runtimeGetVersion()),
+                "nvrtc": nvrtc.version(),
+                "cupy": cupy.__version__,
+            },
+        )
+        self.limits = Limits(
+            multiprocessors=properties["multiProcessorCount"],
+            shared_per_block=properties["sharedMemPerBlockOptin"],
+            shared_per_multiprocessor=properties["sharedMemPerMultiprocessor"],
+            threads_per_multiprocessor=properties["maxThreadsPerMultiProcessor"],
+            l2_bytes=properties["l2CacheSize"],
+        )
+        self._architecture = int(self._card.compute_capability)
+
+    def free_bytes(self) -> int:
+        with explained("reading the free memory"):
+            return int(self._card.mem_info[0])
+
+    @contextmanager
+    def allocate(self, buffer: Buffer) -> Iterator[Memory]:
+        with explained(f"allocating {buffer.name}"):
+            memory = CudaMemory(buffer, self.stream)
+        try:
+            yield memory
+        finally:
+            memory.free()
+
+    def compile(self, source: Source, kernels: Sequence[str]) -> Path:
+        return nvrtc.compile_source(source, kernels, self._architecture)
+
+    def load(self, binary: Path) -> "CudaModule":
+        with explained("loading kernels"):
+            return CudaModule(nvrtc.Cubin.read(binary), self.stream)
+
+    def capture(self, actions: Sequence[Action]) -> Action:
+        with explained("capturing the graph"):
+            self.stream.begin_capture()
+            try:
+                for action in actions:
+                    action()
+            finally:
+                graph = self.stream.end_capture()
+            graph.upload(self.stream)
+        return functools.partial(graph.launch, self.stream)
+
+    def synchronize(self) -> None:
+        with explained("running kernels"):
+            self.stream.synchronize()
+
+    def time(self, work: Action) -> float:
+        with explained("running kernels"):
+            # Behind a busy stream, launches would queue up before the clock starts.
+            self.stream.synchronize()
+            self._start.record(self.stream)
+            work()
+            self._stop.record(self.stream)
+            self._stop.synchronize()
+            return float(cupy.cuda.get_elapsed_time(self._start, self._stop)) / 1000
+
+
+class CudaMemory:
+    def __init__(self, buffer: Buffer, stream: Any) -> None:
+        self._buffer = buffer
+        self._stream = stream
+        self._pointer = cupy.cuda.alloc(buffer.nbytes)
+        self.address = int(self._pointer.ptr)
+
+    def poison(self) -> None:
+        with explained(f"clearing {self._buffer.name}"):
+            self._pointer.memset_async(0xFF, self._buffer.nbytes, self._stream)
+
+    def upload(self, array: NDArray[Any]) -> None:
+        array = np.ascontiguousarray(array, self._buffer.dtype)
+        assert array.size <= self._buffer.count
+        with explained(f"writing {self._buffer.name}"):
+            self._pointer.copy_from_host_async(array.ctypes.data, array.nbytes, self._stream)
+            self._stream.synchronize()
+
+    def download(self) -> NDArray[Any]:
+        array = np.empty(self._buffer.count, self._buffer.dtype)
+        with explained(f"reading {self._buffer.name}"):
+            self._pointer.copy_to_host_async(array.ctypes.data, array.nbytes, self._stream)
+            self._stream.synchronize()
+        return array
+
+    def free(self) -> None:
+        del self._pointer
+        cupy.get_default_memory_pool().free_all_blocks()  # or the pool would keep it
+
+
+class CudaModule:
+    def __init__(self, cubin: nvrtc.Cubin, stream: Any) -> None:
+        self._stream = stream
+        self._module = cupy.cuda.Module()
+        self._module.load(cubin.code)
+        self._functions = {
+            kernel: self._module.get_function(symbol) for kernel, symbol in cubin.symbols.items()
+        }
+
+    def bind(self, launch: Launch, memory: Mapping[Buffer, Memory]) -> Action:
+        function = self._functions[launch.kernel].ptr
+        dynamic_shared = driver.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+        with explained(f"preparing {launch.kernel}"):
+            if launch.shared_bytes > driver.funcGetAttribute(dynamic_shared, function):
+                driver.funcSetAttribute(function, dynamic_shared, launch.shared_bytes)
+        # Calling a RawKernel would pack the arguments again at every launch.
+        packed = PackedArguments(launch, memory)
+        shape = (*launch.grid, *launch.block, launch.shared_bytes, self._stream.ptr)
+
+        def enqueue() -> None:
+            try:
+                driver.launchKernel(function, *shape, packed.address, 0)
+            except driver.CUDADriverError:
+                with explained(f"launching {launch.kernel}"):
+                    raise
+
+        return enqueue

@@ -1,0 +1,13 @@
+"""What can go wrong with a device. Each message is written for the user."""
+
+
+class DeviceError(RuntimeError):
+    """A kernel did not compile, launch or finish. A CUDA context may be unusable afterwards."""
+
+
+class DeviceUnavailable(DeviceError):
+    """Nothing can run on this device. The message gives the cause and the cure."""
+
+
+class OutOfMemory(DeviceError):
+    """A buffer could not be allocated. The device is still usable."""

@@ -1,0 +1,21 @@
+"""The properties of a device that launch shapes may depend on."""
+
+from dataclasses import dataclass
+
+KIB = 1024
+MIB = 1024 * KIB
+GIB = 1024 * MIB
+
+
+@dataclass(frozen=True)
+class Limits:
+    multiprocessors: int
+    shared_per_block: int  # bytes, static and dynamic together
+    shared_per_multiprocessor: int
+    threads_per_multiprocessor: int
+    l2_bytes: int
+
+
+# The two ends of the range that the kernels are written for.
+GTX_1060 = Limits(9, 48 * KIB, 96 * KIB, 2048, 1536 * KIB)
+H100 = Limits(132, 227 * KIB, 228 * KIB, 2048, 50 * MIB)

@@ -1,0 +1,61 @@
+"""Every kernel builds for every generation of card, at every class, with no card present."""
+
+import math
+import re
+
+import pytest
+
+from npb_kernels.catalogue import BENCHMARKS, CLASSES, find_problem
+from npb_kernels.limits import GTX_1060, H100, KIB, MIB, Limits
+
+nvrtc = pytest.importorskip("npb_kernels.devices.nvrtc", reason="needs CuPy")
+
+CARDS = {
+    61: GTX_1060,
+    75: Limits(40, 64 * KIB, 64 * KIB, 1024, 4 * MIB),  # Tesla T4
+    86: Limits(28, 99 * KIB, 100 * KIB, 1536, 3 * MIB),  # RTX 3060
+    90: H100,
+    120: Limits(170, 99 * KIB, 100 * KIB, 1536, 96 * MIB),  # RTX 5090
+}
+REGISTERS_PER_BLOCK = 65536
+
+
+def assert_launchable(plan, architecture):
+    if architecture not in nvrtc.nvrtc.getSupportedArchs():
+        pytest.skip(f"NVRTC {nvrtc.version()} does not build for sm_{architecture}")
+    cubins = {
+        source: nvrtc.Cubin.read(nvrtc.compile_source(source, kernels, architecture))
+        for source, kernels in plan.kernels.items()
+    }
+    for launch in plan.launches:
+        cubin = cubins[launch.source]
+        entry = f"entry function '{cubin.symbols[launch.kernel]}'"
+        usage = re.search(r"Used (\d+) registers.*", cubin.log.partition(entry)[2])
+        static = re.search(r"(\d+) bytes smem", usage[0])
+        shared = launch.shared_bytes + (int(static[1]) if static else 0)
+        assert shared <= CARDS[architecture].shared_per_block, launch.kernel
+        assert int(usage[1]) * math.prod(launch.block) <= REGISTERS_PER_BLOCK, launch.kernel
+
+
+@pytest.mark.parametrize("architecture", CARDS)
+@pytest.mark.parametrize("name", BENCHMARKS)
+def test_class_c_builds_and_fits(name, architecture):
+    assert_launchable(find_problem(name, "C").plan(CARDS[architecture]), architecture)
+
+
+@pytest.mark.parametrize("letter", CLASSES)
+@pytest.mark.parametrize("name", BENCHMARKS)
+def test_index_widths_hold_for_every_class(name, letter):
+    """Kernels assert their widths as they compile, and a constant that overflows is an error."""
+    assert_launchable(find_problem(name, letter).plan(H100), 90)
+
+
+@pytest.mark.parametrize("name", BENCHMARKS)
+def test_launch_shapes_are_within_every_cards_limits(name):
+    for letter in CLASSES:
+        for limits in CARDS.values():
+            for launch in find_problem(name, letter).plan(limits).launches:
+                assert 0 < launch.grid[0] < 2**31
+                assert all(0 < extent < 2**16 for extent in launch.grid[1:])
+                assert 0 < math.prod(launch.block) <= 1024
+                assert launch.shared_bytes <= limits.shared_per_block
