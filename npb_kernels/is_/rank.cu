@@ -1,0 +1,2 @@
+#include "is_/count.cuh"
+#include "is_/sort.cuh"
