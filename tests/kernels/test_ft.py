@@ -17,6 +17,8 @@ from npb_kernels.runner import Runner
 class WholeField(ft.FourierTransform):
     """Also reads back the last step's field, of which a checksum sees only a few points."""
 
+    classes = ft.FourierTransform.classes
+
     def plan(self, limits):
         plan = super().plan(limits)
         field = next(buffer for buffer in plan.buffers if buffer.name == "field")
