@@ -1,0 +1,74 @@
+// The vector operations of CG and of the inverse iteration around it. A thread to an element.
+// Vectors have LENGTH elements, of which those past NA stay zero.
+
+#include "cg/scalars.cuh"
+
+__device__ inline int element() { return blockIdx.x * VECTOR_THREADS + threadIdx.x; }
+
+// A product arrives as one term from each part of the matrix's width.
+__device__ inline double sum_parts(const double* parts, int i) {
+  double sum = 0;
+  if (i < NA)
+    for (int part = 0; part < PARTS; ++part) sum += parts[i64(part) * LENGTH + i];
+  return sum;
+}
+
+__global__ void fill_ones(double* x) { x[element()] = element() < NA; }
+
+__device__ inline void begin_at(double x, double* z, double* r, double* p, double* rr_shares) {
+  const int i = element();
+  z[i] = p[i] = 0;
+  r[i] = x;
+  write_share(x * x, rr_shares);
+}
+
+// Starts to solve A z = x.
+__global__ void begin(const double* x, double* z, double* r, double* p, double* rr_shares) {
+  begin_at(x[element()], z, r, p, rr_shares);
+}
+
+// The new direction.
+__global__ void turn(int step, const double* rr_shares, double* rho, const double* r,
+                     const double* old_p, double* p) {
+  const int i = element();
+  const double r_i = r[i], p_i = old_p[i];
+  p[i] = fma(find_beta(step, rr_shares, rho), p_i, r_i);
+}
+
+// The step along it, given q = A p.
+__global__ void advance(int step, const double* pq_shares, const double* rho, const double* p,
+                        const double* q_parts, double* z, double* r, double* rr_shares) {
+  const int i = element();
+  const double p_i = p[i], q_i = sum_parts(q_parts, i), z_i = z[i], old_r = r[i], rr = rho[step];
+  const double alpha = quotient(rr, sum_shares<kProductBlocks>(pq_shares));
+  const double r_i = fma(-alpha, q_i, old_r);
+  z[i] = fma(alpha, p_i, z_i);
+  r[i] = r_i;
+  write_share(r_i * r_i, rr_shares);
+}
+
+struct Norms {
+  double residual[kVectorBlocks], xz[kVectorBlocks], zz[kVectorBlocks];
+};
+
+__global__ void measure(const double* x, const double* z, const double* az_parts, Norms* shares) {
+  const int i = element();
+  const double x_i = x[i], z_i = z[i], residual = x_i - sum_parts(az_parts, i);
+  write_share(residual * residual, shares->residual);
+  write_share(x_i * z_i, shares->xz);
+  write_share(z_i * z_i, shares->zz);
+}
+
+// Reports zeta and |x - A z|, and begins again from x = z / |z|.
+__global__ void normalise(double shift, const Norms* shares, double* report, double* x, double* z,
+                          double* r, double* p, double* rr_shares) {
+  const int i = element();
+  x[i] = z[i] / sqrt(sum_shares<kVectorBlocks>(shares->zz));
+  begin_at(x[i], z, r, p, rr_shares);
+  if (i >= kWarpSize) return;
+  const double xz = sum_shares<kVectorBlocks>(shares->xz);
+  const double residual = sum_shares<kVectorBlocks>(shares->residual);
+  if (i > 0) return;
+  report[0] = shift + 1 / xz;
+  report[1] = sqrt(residual);
+}
