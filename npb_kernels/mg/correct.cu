@@ -1,0 +1,30 @@
+#include "mg/stages.cuh"
+
+// On a coarser grid: u = Q coarse_u, then u += S (r - A u).
+__global__ void __launch_bounds__(kThreads, BLOCKS)
+    correct(int depth, int n, const double* r, const double* coarse_u, double* u) {
+  constexpr int kHalo = 2;
+  __shared__ Borders borders[2];
+  const Column<kHalo> column(n, depth);
+  const Patch nothing = Patch::filled(kNothing);
+  const int first = column.begin - kHalo;
+
+  Reader reader(column, r, first - 1);
+  Interpolation interpolation = {};
+  interpolation.fetch(column, coarse_u, first - 2);
+  interpolation.fetch(column, coarse_u, first);
+  Stencil<MinusLaplacian> residual;
+  Stencil<Smoother> smoothing;
+
+#pragma unroll 1
+  for (int even = first; even < column.end + kHalo; even += 2) {
+    FOR_EACH(odd, 2) {
+      const int z = even + odd;
+      const Patch guess = interpolation.added_to(nothing, odd);
+      if (odd) interpolation.fetch(column, coarse_u, z + 1);
+      const Patch applied = residual.advance(guess, nothing, borders[0]);
+      const Patch left = reader.take(column, r, z - 1).plus(MinusLaplacian::scale, applied);
+      column.store(u, z - 2, smoothing.advance(left, guess, borders[1]));
+    }
+  }
+}
