@@ -46,7 +46,7 @@ class ConjugateGradient(Problem):
         shape = {"LENGTH": length, "VECTOR_THREADS": threads}
         matrix_bytes = layout.entries * layout.entry_bytes
         kept = min(256, int(256 * TUNE.get("keep", 20) * 1e6 / matrix_bytes))
-        knobs = {k.upper(): TUNE.get(k, v) for k, v in dict(hint=0, ahead=0, ahead_all=1, double=1, per_sm=1, **{"async": 0}).items()}
+        knobs = {k.upper(): TUNE.get(k, v) for k, v in dict(hint=0, ahead=0, ahead_all=1, double=0, hoist=0, noclose=0, per_sm=1, **{"async": 0}).items()}
         products = Source.of("cg/product.cu", KEPT=kept, **knobs, **shape, **layout.defines)
         vectors = Source.of("cg/vectors.cu", NA=na, GROUPS=layout.groups, PARTS=layout.parts, **shape)
 

@@ -42,14 +42,13 @@ __device__ inline Packet load_packet(const Bundle* bundles, Cell cell, int packe
   for (int i = 0; i < kPacketEntries / 2; ++i)
     asm volatile("ld.global.nc.L1::no_allocate.L2::cache_hint.v2.f64 {%0, %1}, [%2], %3;" : "=d"(loaded.values[i].x), "=d"(loaded.values[i].y) : "l"(&bundle.values[i][lane]), "l"(pol));
 #else
-  const auto read = [&](auto load) {
-    for (int i = 0; i < kGapWords; ++i) loaded.gaps[i] = load(&bundle.gaps[i][lane]);
-    for (int i = 0; i < kPacketEntries / 2; ++i) loaded.values[i] = load(&bundle.values[i][lane]);
-  };
-  if (keep)
-    read([](auto* address) { return load_from_l2(address); });
-  else
-    read([](auto* address) { return load_streaming(address); });
+  if (keep) {
+    for (int i = 0; i < kGapWords; ++i) loaded.gaps[i] = load_from_l2(&bundle.gaps[i][lane]);
+    for (int i = 0; i < kPacketEntries / 2; ++i) loaded.values[i] = load_from_l2(&bundle.values[i][lane]);
+  } else {
+    for (int i = 0; i < kGapWords; ++i) loaded.gaps[i] = load_streaming(&bundle.gaps[i][lane]);
+    for (int i = 0; i < kPacketEntries / 2; ++i) loaded.values[i] = load_streaming(&bundle.values[i][lane]);
+  }
 #endif
   return loaded;
 }
@@ -90,7 +89,7 @@ struct Walk {
 // Of the threads that ended in one row, the first adds up what they hold.
 __device__ inline void close_rows(int busy_threads, Workspace& shared) {
   int thread = threadIdx.x;
-  if (thread >= busy_threads) return;
+  if (thread >= busy_threads || NOCLOSE) return;
   const int row = shared.open_rows[thread];
   if (thread > 0 && shared.open_rows[thread - 1] == row) return;
   double sum = shared.sums[row];
@@ -191,6 +190,46 @@ __global__ void __launch_bounds__(THREADS, PER_SM)
                       double* __restrict__ q_parts, double* pq_shares) {
   Workspace& shared = *dynamic_shared<Workspace>();
   double beta;
+#if HOIST
+  constexpr int kPairs = ceil_div(WIDTH / 2, THREADS), kRows = ceil_div(ROWS, THREADS);
+  double2 rs[kPairs], ps[kPairs];
+  double row_r[kRows], row_p[kRows];
+  const int first_row = blockIdx.x / PARTS * ROWS;
+#pragma unroll
+  for (int k = 0; k < kPairs; ++k) {
+    const int i = blockIdx.x % PARTS * (WIDTH / 2) + min(k * THREADS + int(threadIdx.x), WIDTH / 2 - 1);
+    rs[k] = __ldg(reinterpret_cast<const double2*>(r) + i);
+    ps[k] = __ldg(reinterpret_cast<const double2*>(old_p) + i);
+  }
+#pragma unroll
+  for (int k = 0; k < kRows; ++k) {
+    const int i = first_row + min(k * THREADS + int(threadIdx.x), ROWS - 1);
+    row_r[k] = r[i];
+    row_p[k] = old_p[i];
+  }
+  multiply_cells({cells, starts, bundles}, shared, [&] { beta = find_beta(step, rr_shares, rho); }, [&](int) {
+#pragma unroll
+    for (int k = 0; k < kPairs; ++k)
+      if (k * THREADS + threadIdx.x < WIDTH / 2)
+        shared.tile[k * THREADS + threadIdx.x] = {fma(beta, ps[k].x, rs[k].x), fma(beta, ps[k].y, rs[k].y)};
+#pragma unroll
+    for (int k = 0; k < kRows; ++k) {
+      row_p[k] = fma(beta, row_p[k], row_r[k]);
+      const int row = k * THREADS + threadIdx.x;
+      if (row < ROWS && blockIdx.x % PARTS == 0) p[first_row + row] = row_p[k];
+    }
+  });
+  double pq = 0;
+#pragma unroll
+  for (int k = 0; k < kRows; ++k) {
+    const int row = k * THREADS + threadIdx.x;
+    if (row >= ROWS) break;
+    pq += row_p[k] * shared.sums[row];
+    q_parts[i64(blockIdx.x % PARTS) * LENGTH + first_row + row] = shared.sums[row];
+  }
+  write_share(pq, pq_shares);
+  return;
+#endif
   multiply_cells({cells, starts, bundles}, shared, [&] { beta = find_beta(step, rr_shares, rho); }, [&](int first) {
 #pragma unroll 4
     for (int i = threadIdx.x; i < WIDTH / 2; i += THREADS) {
