@@ -58,3 +58,61 @@ __device__ inline double reciprocal_root(double x) {
   return fma(guess * error, fma(error, 0.375, 0.5), guess);
 #endif
 }
+
+// Starts to copy 16 aligned bytes from global to shared memory, past the registers and L1.
+__device__ inline void copy_async(void* shared, const void* global) {
+#if __CUDA_ARCH__ >= 800
+  const u32 address = __cvta_generic_to_shared(shared);
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
+#else
+  *static_cast<double2*>(shared) = *static_cast<const double2*>(global);
+#endif
+}
+
+// Closes a group of this thread's copies.
+__device__ inline void commit_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+// Waits until all but this thread's last `Pending` groups have arrived.
+template <int Pending = 0>
+__device__ inline void wait_for_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+#endif
+}
+
+// Two 64-bit words that blocks pass to each other while they run. Each word arrives whole.
+struct alignas(16) WordPair {
+  u64 first, second;
+};
+
+__device__ inline WordPair load_volatile(const WordPair* address) {
+#ifdef EMULATED
+  return *address;
+#else
+  WordPair words;
+  asm volatile("ld.volatile.global.v2.u64 {%0, %1}, [%2];"
+               : "=l"(words.first), "=l"(words.second)
+               : "l"(address));
+  return words;
+#endif
+}
+
+__device__ inline void store_volatile(WordPair* address, WordPair words) {
+#ifdef EMULATED
+  *address = words;
+#else
+  asm volatile("st.volatile.global.v2.u64 [%0], {%1, %2};" ::"l"(address), "l"(words.first),
+               "l"(words.second));
+#endif
+}
+
+// Starts to bring an address into L2, at no cost in registers.
+__device__ inline void prefetch_to_l2(const void* address) {
+#ifndef EMULATED
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
