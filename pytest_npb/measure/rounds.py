@@ -1,0 +1,52 @@
+"""How many rounds a take has. The benchmarks and users' own callables share this."""
+
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+WARMUP_SECONDS = 0.1  # an idle card needs about this long to raise its clocks
+FEWEST, ENOUGH, MOST = 3, 7, 200  # rounds
+SHORTEST, LONGEST_IF_UNSTEADY, LONGEST = 0.2, 1.0, 3.0  # seconds, untimed work included
+STEADY = 0.003  # the median's relative standard error
+
+
+@dataclass(frozen=True)
+class Rounds:
+    """None lets the clock decide."""
+
+    timed: int | None = None
+    warmup: int | None = None
+
+    def sample(self, one_round: Callable[[], float], tell: Callable[[str], None]) -> list[float]:
+        start, warm = time.monotonic(), 0
+        while not self._is_warm(warm, time.monotonic() - start):
+            warm += 1
+            tell(f"warm-up round {warm}")
+            one_round()
+        start = time.monotonic()
+        seconds: list[float] = []
+        while not self._has_enough(seconds, time.monotonic() - start):
+            tell(f"round {len(seconds) + 1}")
+            seconds.append(one_round())
+        return seconds
+
+    def _is_warm(self, rounds: int, elapsed: float) -> bool:
+        if self.warmup is not None:
+            return rounds >= self.warmup
+        return rounds > 0 and elapsed >= WARMUP_SECONDS
+
+    def _has_enough(self, seconds: list[float], elapsed: float) -> bool:
+        if self.timed is not None:
+            return len(seconds) >= self.timed
+        if len(seconds) < ENOUGH:
+            return len(seconds) >= FEWEST and elapsed >= LONGEST
+        if len(seconds) >= MOST or elapsed >= LONGEST_IF_UNSTEADY:
+            return True
+        return elapsed >= SHORTEST and _is_steady(seconds)
+
+
+def _is_steady(seconds: list[float]) -> bool:
+    low, median, high = statistics.quantiles(seconds)
+    # For normal noise, the median's standard error is 0.93 IQR / sqrt(n).
+    return bool(high - low <= STEADY * median * len(seconds) ** 0.5)

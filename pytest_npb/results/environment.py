@@ -1,0 +1,102 @@
+"""Where a result was measured, and under what conditions."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Self
+
+from ..units import counted, format_bytes
+
+EMULATED = "emulated"
+
+# What stays fixed while a machine is left alone, and so may explain a change in speed.
+CAUSES = {
+    "driver": "driver",
+    "cuda_driver": "CUDA",
+    "cuda_runtime": "CUDA runtime",
+    "nvrtc": "NVRTC",
+    "cupy": "CuPy",
+    "compiler": "compiler",
+    "python": "Python",
+    "pytest_npb": "pytest-npb",
+    "vbios": "VBIOS",
+    "power_limit_watts": "power limit (W)",
+    "max_sm_clock_mhz": "top SM clock (MHz)",
+    "memory_clock_mhz": "memory clock (MHz)",
+    "host": "host",
+    "cpu": "CPU",
+    "os": "OS",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Environment:
+    """None is unknown."""
+
+    device: str  # the GPU's model, or "emulated"
+    card: str  # a digest of the UUID, which tells twins apart and may be published
+    index: int | None = None
+    uuid: str | None = None
+    pci_bus_id: str | None = None
+    memory_bytes: int | None = None
+    compute_capability: str | None = None
+    vbios: str | None = None
+    driver: str | None = None
+    cuda_driver: str | None = None
+    cuda_runtime: str | None = None
+    nvrtc: str | None = None
+    cupy: str | None = None
+    compiler: str | None = None
+    python: str | None = None
+    pytest_npb: str | None = None
+    host: str | None = None
+    cpu: str | None = None
+    os: str | None = None
+    power_limit_watts: float | None = None
+    max_sm_clock_mhz: int | None = None
+    sm_clock_mhz: int | None = None
+    memory_clock_mhz: int | None = None
+    temperature_celsius: int | None = None
+    throttle_reasons: list[str] | None = None
+    other_processes: int | None = None
+
+    @property
+    def emulated(self) -> bool:
+        return self.device == EMULATED
+
+    @property
+    def label(self) -> str:
+        """Which card this is, as in `node7 gpu1`."""
+        place = EMULATED if self.emulated else f"gpu{self.index or 0}"
+        return f"{self.host or self.card} {place}"
+
+    @property
+    def description(self) -> str:
+        if self.emulated:
+            return f"{self.label}: {self.cpu}, standing in for a GPU"
+        memory = format_bytes(self.memory_bytes) if self.memory_bytes else "unknown memory"
+        return f"{self.label}: {self.device}, {memory}"
+
+    @property
+    def versions(self) -> str:
+        names = ("driver", "cuda_driver", "nvrtc", "cupy", "compiler")
+        return ", ".join(f"{CAUSES[n]} {getattr(self, n)}" for n in names if getattr(self, n))
+
+    @property
+    def disturbances(self) -> list[str]:
+        found = []
+        if self.throttle_reasons:
+            found.append(f"throttled ({', '.join(self.throttle_reasons)})")
+        if self.other_processes:
+            found.append(f"shared with {counted(self.other_processes, 'other process')}")
+        return found
+
+    def changes_since(self, old: Self) -> list[str]:
+        pairs = ((label, getattr(old, n), getattr(self, n)) for n, label in CAUSES.items())
+        return [
+            f"{label} {before} -> {after}"
+            for label, before, after in pairs
+            if before != after and None not in (before, after)
+        ]
+
+    def anonymous(self) -> Self:
+        return dataclasses.replace(self, host=None, uuid=None)

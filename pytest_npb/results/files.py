@@ -1,0 +1,68 @@
+"""Reading and writing run files."""
+
+import json
+import os
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..units import format_bytes
+from .schema import Run, decode, encode
+
+MAX_FILE_BYTES = 256 * 2**20
+
+
+class FileError(Exception):
+    """The message names the file and the cause."""
+
+
+@contextmanager
+def accessing(path: Path, verb: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FileError(f"{path}: cannot be {verb}: {error.strerror or error}") from None
+
+
+def read_run(path: Path) -> Run:
+    with accessing(path, "read"):
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise FileError(f"{path}: larger than the limit of {format_bytes(MAX_FILE_BYTES)}")
+        content = path.read_bytes()
+    try:
+        document = json.loads(content)
+    except (RecursionError, ValueError) as error:
+        raise FileError(f"{path}: cut off, or not JSON: {error}") from None
+    try:
+        return decode(document)
+    except ValueError as error:
+        raise FileError(f"{path}: {error}") from None
+
+
+def read_runs(path: Path, complain: Callable[[str], None]) -> Iterator[Run]:
+    """The runs in a file, a store or any folder, one at a time. A folder may hold bad files."""
+    if not path.is_dir():
+        yield read_run(path)
+        return
+    folder = path / "runs" if (path / "runs").is_dir() else path
+    for file in sorted(folder.rglob("*.json")):
+        try:
+            yield read_run(file)
+        except FileError as error:
+            complain(str(error))
+
+
+def write_run(path: Path, run: Run) -> None:
+    """Written aside and renamed, so that neither a reader nor a crash meets half a file."""
+    scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    with accessing(path, "written"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with scratch.open("x", encoding="utf-8") as file:
+                file.write(json.dumps(encode(run)) + "\n")
+                file.flush()
+                os.fsync(file.fileno())
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)

@@ -1,0 +1,101 @@
+"""The outcome of one case on one card."""
+
+import dataclasses
+import functools
+import itertools
+import re
+import statistics
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Self
+
+from .environment import Environment
+
+VERIFIED, SKIPPED, FAILED = "verified", "skipped", "failed"
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+@dataclass(frozen=True)
+class Result:
+    """Made of plain JSON types, so that it can travel on a test report."""
+
+    name: str  # cg-A-graph, or the test id of a user's own benchmark
+    benchmark: str | None = None  # None for a user's own, as are the class and the revision
+    problem_class: str | None = None
+    mode: str | None = None
+    revision: int | None = None
+    status: str = SKIPPED
+    reason: str | None = None  # why it was skipped, or failed
+    environment: Environment | None = None  # None if no card could be opened
+    measured_at: str = field(default_factory=now)
+    # The seconds of each round, for each take: a separate measurement, set up afresh.
+    takes: list[list[float]] = field(default_factory=list)
+    operations: float | None = None
+    memory_bytes: int | None = None
+    overheads: dict[str, float] = field(default_factory=dict)  # seconds outside the timed region
+    extras: dict[str, Any] = field(default_factory=dict)  # further measurements, by feature
+
+    @property
+    def rounds(self) -> list[float]:
+        return list(itertools.chain(*self.takes))
+
+    @functools.cached_property
+    def median(self) -> float:
+        return statistics.median(self.rounds)
+
+    @property
+    def spread(self) -> float | None:
+        """The interquartile range, as a fraction of the median."""
+        if len(self.rounds) < 2:
+            return None
+        low, _, high = statistics.quantiles(self.rounds, method="inclusive")
+        return (high - low) / self.median
+
+    @property
+    def mops(self) -> float | None:
+        return self.operations / self.median / 1e6 if self.operations and self.takes else None
+
+    @property
+    def where(self) -> Environment:
+        """The environment, which every result that reached a card has."""
+        assert self.environment is not None
+        return self.environment
+
+    @property
+    def card(self) -> str | None:
+        return self.environment.card if self.environment else None
+
+    @property
+    def key(self) -> tuple[str, int | None, str | None]:
+        """What a baseline holds one result for."""
+        return self.name, self.revision, self.card
+
+    def joined(self, later: Self) -> Self:
+        """With the takes of both, and the environment of the one that was disturbed."""
+        kept = self if self.where.disturbances else later
+        return dataclasses.replace(self, takes=self.takes + later.takes, environment=kept.where)
+
+    def without_timing(self, status: str, reason: str) -> Self:
+        return dataclasses.replace(self, status=status, reason=reason, takes=[])
+
+    def anonymous(self) -> Self:
+        """A reason can quote anything, so only its first line is kept, less what is private."""
+        private = [r"\S*[/\\]\S+", r"(GPU|MIG)-[0-9a-f-]+"]
+        if self.environment and self.environment.host:
+            private.append(rf"\b{re.escape(self.environment.host)}\b")
+        return dataclasses.replace(
+            self,
+            environment=self.environment and self.environment.anonymous(),
+            reason=self.reason and re.sub("|".join(private), "...", self.reason.splitlines()[0]),
+        )
+
+    def to_plain(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> Self:
+        environment = plain["environment"] and Environment(**plain["environment"])
+        return cls(**plain | {"environment": environment})

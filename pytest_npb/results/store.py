@@ -1,0 +1,72 @@
+"""The folder that keeps every run, and a baseline for each card."""
+
+import tempfile
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from filelock import FileLock
+
+from .baseline import Baseline
+from .files import FileError, accessing, read_run, write_run
+from .result import SKIPPED, Result
+from .schema import Run
+
+LOCK_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Path
+    baseline_file: Path | None = None  # holds every card's baseline, in place of the folder
+
+    @property
+    def baselines(self) -> Path:
+        return self.baseline_file or self.folder / "baselines"
+
+    def new_run_path(self) -> Path:
+        moment = datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%fZ")
+        return self.folder / "runs" / f"{moment}-{uuid.uuid4().hex[:8]}.json"
+
+    def read_baseline(self) -> Baseline:
+        """Raises `FileError` if there is none. A card's bad file is a fault of that card alone."""
+        if self.baseline_file and self.baseline_file.exists():
+            return Baseline(read_run(self.baseline_file).results)
+        results, faults = [], {}
+        for file in sorted(self.baselines.glob("*.json")):
+            try:
+                results += read_run(file).results
+            except FileError as error:
+                faults[file.stem] = str(error)
+        if not results:
+            raise FileError("\n".join(faults.values()) or f"{self.baselines}: no baseline is there")
+        return Baseline(results, faults)
+
+    def require_writable_baseline(self) -> None:
+        """Finds out before a long run what saving would find out after it."""
+        if self.baseline_file and self.baseline_file.exists():
+            read_run(self.baseline_file)
+        folder = self.baseline_file.parent if self.baseline_file else self.baselines
+        with accessing(folder, "written"):
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+
+    def save_baseline(self, results: Iterable[Result]) -> None:
+        """Takes the timings, and notes which cases were skipped. Other cases stay as they are."""
+        by_file = defaultdict(list)
+        for result in results:
+            if result.card and (result.takes or result.status == SKIPPED):
+                if not result.card.isalnum():
+                    raise FileError(f"{self.baselines}: {result.card!r} is not a card's id")
+                by_file[self.baseline_file or self.baselines / f"{result.card}.json"].append(result)
+        for path, new in by_file.items():
+            lock = FileLock(path.with_name(f".{path.name}.lock"), LOCK_SECONDS, mode=0o666)
+            with accessing(path, "written"), lock:
+                held = {old.key: old for old in read_run(path).results} if path.exists() else {}
+                for result in new:
+                    if result.takes or not held.get(result.key, result).takes:
+                        held[result.key] = result
+                write_run(path, Run(list(held.values())))
