@@ -14,7 +14,13 @@ from .cache import cached, define_options
 from .errors import DeviceError
 
 # A constant that overflows or is truncated is an index too narrow for its problem.
-OPTIONS = ["--std=c++17", "--generate-line-info", "--diag-error=61,68,69", "--ptxas-options=-v"]
+OPTIONS = [
+    "--std=c++17",
+    "--device-as-default-execution-space",
+    "--generate-line-info",
+    "--diag-error=61,68,69",
+    "--ptxas-options=-v",
+]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,63 @@
+"""BT: approximate factorisation into block-tridiagonal systems along each axis."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..cfd import Flow, FlowProblem
+from ..limits import Limits
+from ..plan import Buffer, Launch, Loop, Plan, ceil_div
+
+WARP = 32
+FACTOR_BYTES = 240  # a point's inverted block and its solution
+ELIMINATION_FLOPS, SUBSTITUTION_FLOPS = 740, 140  # a point
+SEGMENT, RESIDENT, AHEAD = 4, 8, 0
+
+
+@dataclass(frozen=True)
+class BlockTridiagonal(FlowProblem):
+    name = "bt"
+    revision = 1
+
+    @property
+    def operations(self) -> float:
+        n = self.n
+        return self.niter * (3478.8 * n**3 - 17655.7 * n**2 + 28023.7 * n)
+
+    def plan(self, limits: Limits) -> Plan:
+        flow = Flow(self.n, self.dt, limits)
+        return Plan(
+            setup=flow.make_forcing(),
+            reset=[flow.initialise()],
+            timed=[Loop(self.niter, [flow.residual(), *self._sweeps(flow, limits)])],
+            finish=[flow.error_norms(), flow.residual(), flow.work_norms(flow.xcr)],
+            results=[flow.xcr, flow.xce],
+        )
+
+    def _sweeps(self, flow: Flow, limits: Limits) -> list[Launch]:
+        segment = SEGMENT
+        warps = ceil_div(2 * flow.inner**2, WARP)
+        blocks = ceil_div(warps, ceil_div(warps, RESIDENT * limits.multiprocessors))
+        step_bytes = WARP * FACTOR_BYTES
+        checkpoints = Buffer(
+            "checkpoints", blocks * ceil_div(flow.inner // 2, segment) * step_bytes, np.uint8
+        )
+        source = flow.source(
+            "bt/sweep.cu", DT=float(self.dt), SEGMENT=segment, RESIDENT=RESIDENT, AHEAD=AHEAD
+        )
+        return [
+            source.launch(
+                f"sweep<{axis}>",
+                blocks,
+                WARP,
+                *(flow.u, flow.work, checkpoints),
+                shared_bytes=(segment - 1) * step_bytes,
+                traffic=(5 - 1 / segment) * flow.field_bytes
+                + 2 * FACTOR_BYTES * flow.points / segment,
+                flops=((2 - 1 / segment) * ELIMINATION_FLOPS + SUBSTITUTION_FLOPS) * flow.points,
+            )
+            for axis in range(3)
+        ]
+
+
+PROBLEM = BlockTridiagonal

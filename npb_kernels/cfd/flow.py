@@ -1,0 +1,129 @@
+"""The flow's fields on a device, and the launches that work on them whatever the solver."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..limits import KIB, Limits
+from ..plan import Buffer, Launch, Source, ceil_div, round_up
+
+COMPONENTS = 5
+POINT_BYTES = 8 * COMPONENTS
+THREADS = 256
+REACH = 2  # of the residual's stencil
+RESIDUAL_FLOPS = 370  # a point
+T = {}
+
+
+class Tiling(NamedTuple):
+    """The part of the grid that one block of the residual kernel marches through."""
+
+    x: int
+    y: int
+    planes: int
+    stages: int = 2
+    resident: int = 2  # blocks on a multiprocessor
+
+    @property
+    def threads(self) -> int:
+        return round_up(self.x * self.y, 32)
+
+    @property
+    def shared_bytes(self) -> int:
+        window = (self.x + 2 * REACH) * (self.y + 2 * REACH)
+        return self.stages * (window + self.x * self.y) * POINT_BYTES
+
+
+def choose_tiling(inner: int, planes: int, limits: Limits) -> Tiling:
+    x = round_up(ceil_div(inner, ceil_div(inner, T.get("x", 32))), 2)
+    tiling = Tiling(
+        x,
+        min(inner, T.get("threads", THREADS) // x),
+        planes,
+        T.get("stages", 2),
+        T.get("resident", 2),
+    )
+    shared = min(limits.shared_per_block, limits.shared_per_multiprocessor // tiling.resident - KIB)
+    while tiling.shared_bytes > shared:
+        tiling = tiling._replace(y=tiling.y - 1)
+    columns = ceil_div(inner, tiling.x) * ceil_div(inner, tiling.y)
+
+    def steps(length: int) -> int:
+        """Shorter marches fill the card, but each reads four planes more than it writes."""
+        blocks = columns * ceil_div(planes, length)
+        return ceil_div(blocks, tiling.resident * limits.multiprocessors) * (length + 2 * REACH)
+
+    return tiling._replace(planes=T.get("planes") or min(range(1, planes + 1), key=steps))
+
+
+class Flow:
+    def __init__(self, n: int, dt: float, limits: Limits, *, skewed: bool = False) -> None:
+        self.inner = n - 2
+        self.points = self.inner**3
+        self.field_bytes = self.points * POINT_BYTES
+        self._dt = float(dt)
+        doubles = (n * n * round_up(n, 4) + 8) * COMPONENTS
+        self._layout = {"N": n, "SKEWED": skewed, "FIELD_DOUBLES": doubles}
+        self.u = Buffer("u", doubles)
+        self.work = Buffer("work", doubles)  # dt times the residual, which becomes the correction
+        self.counter = Buffer("counter", 1, np.uint32)  # zero between launches
+        self.xcr, self.xce = Buffer("xcr", COMPONENTS), Buffer("xce", COMPONENTS)
+        self._forcing = Buffer("forcing", doubles, kept=True)
+
+        self._fields = self.source("cfd/fields.cu")
+        self._blocks = min(ceil_div(n**3, THREADS), 8 * limits.multiprocessors)
+        self._partials = Buffer("partials", COMPONENTS * self._blocks)
+        self._planes = n if skewed else self.inner
+        self._tiling = choose_tiling(self.inner, self._planes, limits)
+
+    def source(self, path: str, **defines: int | float) -> Source:
+        return Source.of(path, **self._layout, **defines)
+
+    def make_forcing(self) -> list[Launch]:
+        exact = self._fields.launch("fill_exact", self._blocks, THREADS, self.u, self.work)
+        return [exact, self._residual(self.work, -1.0, self._forcing)]
+
+    def initialise(self) -> Launch:
+        return self._fields.launch("fill_initial", self._blocks, THREADS, self.u, self.counter)
+
+    def residual(self) -> Launch:
+        return self._residual(self._forcing, self._dt, self.work)
+
+    def work_norms(self, norms: Buffer) -> Launch:
+        return self._norms("root_mean_square<false>", self.work, norms)
+
+    def error_norms(self) -> Launch:
+        return self._norms("root_mean_square<true>", self.u, self.xce)
+
+    def _norms(self, kernel: str, field: Buffer, norms: Buffer) -> Launch:
+        return self._fields.launch(
+            kernel,
+            self._blocks,
+            THREADS,
+            *(field, self._partials, self.counter, norms),
+            traffic=self.field_bytes,
+            flops=2 * COMPONENTS * self.points,
+        )
+
+    def _residual(self, forcing: Buffer, scale: float, result: Buffer) -> Launch:
+        tiling = self._tiling
+        source = self.source(
+            "cfd/residual.cu",
+            TILE_X=tiling.x,
+            TILE_Y=tiling.y,
+            PLANES=tiling.planes,
+            STAGES=tiling.stages,
+            THREADS=tiling.threads,
+            RESIDENT=tiling.resident,
+            SHARED_BYTES=tiling.shared_bytes,
+        )
+        columns = ceil_div(self.inner, tiling.x), ceil_div(self.inner, tiling.y)
+        return source.launch(
+            "residual",
+            (*columns, ceil_div(self._planes, tiling.planes)),
+            tiling.threads,
+            *(self.u, forcing, scale, result),
+            shared_bytes=tiling.shared_bytes,
+            traffic=3 * self.field_bytes,
+            flops=RESIDUAL_FLOPS * self.points,
+        )
