@@ -116,3 +116,13 @@ __device__ inline void prefetch_to_l2(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 #endif
 }
+
+// A barrier for a block whose warps have different jobs, and so wait at different places.
+template <int Threads>
+__device__ inline void sync_roles() {
+#ifdef EMULATED
+  __syncthreads();
+#else
+  asm volatile("bar.sync 1, %0;" ::"n"(Threads) : "memory");
+#endif
+}
