@@ -23,10 +23,13 @@ class Option:
     def flag(self) -> str:
         return "--" + self.key.replace("_", "-")
 
+    @property
+    def argparse(self) -> dict[str, Any]:
+        kind = {"metavar": self.metavar} if self.metavar else {"action": "store_true"}
+        return {"default": None, "help": self.help.replace("%", "%%"), **kind}
+
     def add_to(self, parser: pytest.Parser) -> None:
-        group = parser.getgroup("npb", "NAS Parallel Benchmarks")
-        kind: Any = {"metavar": self.metavar} if self.metavar else {"action": "store_true"}
-        group.addoption(self.flag, default=None, help=self.help.replace("%", "%%"), **kind)
+        parser.getgroup("npb", "NAS Parallel Benchmarks").addoption(self.flag, **self.argparse)
         if self.ini:
             parser.addini(self.key, self.help, self.ini)
 

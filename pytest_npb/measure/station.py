@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Self
 
 from npb_kernels.devices import DeviceError, DeviceUnavailable
 
@@ -32,6 +33,12 @@ class Station:
         self._identities: dict[int | str, str] = {}
         self._environments: dict[int | str, Environment] = {}
         self._faults: dict[int | str, str] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop_workers()
 
     @functools.cached_property
     def devices(self) -> tuple[int | str, ...]:

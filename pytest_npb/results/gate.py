@@ -1,5 +1,7 @@
 """The verdict on a result, which is the same in a test and in `pytest-npb compare`."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING
@@ -53,6 +55,11 @@ class Comparison:
         return "\n".join(lines)
 
 
+def tally(comparisons: Iterable[Comparison]) -> str:
+    counts = Counter(each.verdict for each in comparisons)
+    return ", ".join(f"{counts[each]} {each}" for each in Verdict if each in counts) or "no cases"
+
+
 @dataclass(frozen=True)
 class Gate:
     baseline: Baseline
@@ -61,7 +68,7 @@ class Gate:
 
     def judge(self, new: Result) -> Comparison:
         if new.status == FAILED:
-            return Comparison(new, Verdict.FAILED, False, new.reason or "")
+            return Comparison(new, Verdict.FAILED, False, (new.reason or "").partition("\n")[0])
         if not new.environment:
             return Comparison(new, Verdict.INCOMPARABLE, False, new.reason or "")
         try:

@@ -1,5 +1,6 @@
 """One card's times against another's, where there is no baseline and so no verdict."""
 
+import itertools
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,27 @@ def by_card(results: Iterable[Result]) -> dict[str | None, list[Result]]:
     for result in results:
         cards[result.card].append(result)
     return dict(cards)
+
+
+def latest(results: Iterable[Result]) -> list[Result]:
+    """The last result of each case on each card."""
+    ordered = sorted(results, key=lambda result: result.measured_at)
+    return list({(result.card, result.name): result for result in ordered}.values())
+
+
+def pair_models(
+    old: Iterable[Result], new: Iterable[Result]
+) -> dict[tuple[str, str], list[tuple[Result, Result]]]:
+    """For each old and each new GPU model, the latest timing of the cases that both have."""
+    before, after = (
+        {(each.where.device, each.name): each for each in latest(side) if each.takes}.values()
+        for side in (old, new)
+    )
+    pairs = defaultdict(list)
+    for was, now in itertools.product(before, after):
+        if was.name == now.name and was.where.emulated == now.where.emulated:
+            pairs[was.where.device, now.where.device].append((was, now))
+    return dict(pairs)
 
 
 def slow_twins(results: Iterable[Result], tolerances: Tolerances) -> Iterator[str]:

@@ -97,5 +97,5 @@ class Result:
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
-        environment = plain["environment"] and Environment(**plain["environment"])
+        environment: Any = plain["environment"] and Environment(**plain["environment"])
         return cls(**plain | {"environment": environment})

@@ -31,6 +31,11 @@ class Store:
         moment = datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%fZ")
         return self.folder / "runs" / f"{moment}-{uuid.uuid4().hex[:8]}.json"
 
+    def latest_run_path(self) -> Path:
+        if not (paths := list((self.folder / "runs").glob("*.json"))):
+            raise FileError(f"{self.folder}: no run is stored there")
+        return max(paths)
+
     def read_baseline(self) -> Baseline:
         """Raises `FileError` if there is none. A card's bad file is a fault of that card alone."""
         if self.baseline_file and self.baseline_file.exists():

@@ -12,7 +12,7 @@ from ..measure.rounds import Rounds
 from ..plugin import TEST_ID
 from ..results.result import Result
 from .context import Context
-from .trials import Trial
+from .trials import TRIAL, Trial
 
 Choice = tuple[Case, int | None]  # the card, where it is part of the test's id
 
@@ -77,7 +77,7 @@ class NpbTest(pytest.Item):
     def __init__(self, *, case: Case, trial: Trial, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._case = case
-        self._trial = trial.attach_to(self)
+        self._trial = self.stash[TRIAL] = trial
         self.add_marker("npb")
 
     def runtest(self) -> None:

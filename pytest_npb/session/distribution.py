@@ -13,11 +13,8 @@ from .context import Context, choose_settings
 def count_cards(config: pytest.Config) -> int:
     """The number of workers for `-n auto`."""
     settings = choose_settings(config)
-    station = Station(settings)
-    try:
+    with Station(settings) as station:
         return len(station.devices) if settings.devices else station.count_gpus()
-    finally:
-        station.stop_workers()
 
 
 class CardScheduling(LoadScopeScheduling):  # type: ignore[misc]

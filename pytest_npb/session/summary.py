@@ -7,10 +7,12 @@ from typing import Any
 
 import pytest
 
+from npb_kernels.catalogue import CLASSES
 from npb_kernels.devices import DeviceError
 
+from ..cases import BENCHMARKS
 from ..plugin import wants_npb_tests
-from ..results.gate import Comparison
+from ..results.gate import Comparison, tally
 from ..results.ratios import by_card, slow_twins
 from ..results.result import SKIPPED, Result
 from ..tables import comparison_rows, terminal_table
@@ -59,12 +61,13 @@ class Summary:
     def _lines(self) -> Iterator[tuple[str, str | None]]:
         """Each piece of text with its colour."""
         recorder = self._recorder
-        cards = by_card(result for result in recorder.results if result.card)
+        cards = by_card(result for result in sorted(recorder.results, key=_order) if result.card)
         for results in sorted(cards.values(), key=lambda results: results[0].where.label):
             where = results[0].where
             yield f"{where.description}\n{where.versions}", None
             yield from ((f"\n{table}", None) for table in _tables(results) if table)
             gated = [each for each in recorder.comparisons if each.new.card == where.card]
+            gated.sort(key=lambda each: _order(each.new))
             yield from ((text, None) for text in _gate_lines(gated))
             yield "", None
             for result in results:
@@ -79,6 +82,13 @@ class Summary:
         yield from ((text, "yellow") for text in [*twins, *recorder.warnings])
         yield from ((text, None) for text in recorder.notices)
         yield from ((text, "red") for text in recorder.errors)
+
+
+def _order(result: Result) -> tuple[int, int, str]:
+    """As collected, however xdist's workers finished."""
+    letter = "".join(CLASSES).find(result.problem_class or "")
+    place = BENCHMARKS.index(result.benchmark) if result.benchmark else len(BENCHMARKS)
+    return letter, place, result.name
 
 
 def _tables(results: list[Result]) -> Iterator[str]:
@@ -115,6 +125,5 @@ def _timing_cells(result: Result) -> dict[str, Any]:
 def _gate_lines(comparisons: list[Comparison]) -> Iterator[str]:
     if comparisons:
         yield f"\n{terminal_table(comparison_rows(comparisons))}"
-        verdicts = Counter(each.verdict for each in comparisons)
-        yield "Gate: " + ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())
+        yield f"Gate: {tally(comparisons)}"
         yield from dict.fromkeys(f"  {note}" for each in comparisons for note in each.notes)

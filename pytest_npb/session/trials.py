@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 from collections.abc import Callable, Generator, Iterator
-from typing import Self
 
 import pytest
 
@@ -31,10 +30,6 @@ class Trial:
         self.context = context
         self.device = device
         self.result = self._blank = blank
-
-    def attach_to(self, item: pytest.Item) -> Self:
-        item.stash[TRIAL] = self
-        return self
 
     def begin(self) -> None:
         self.result = dataclasses.replace(self._blank, measured_at=now())
@@ -108,7 +103,7 @@ class Trials:
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
         if "gpu_benchmark" in getattr(item, "fixturenames", ()):
             blank = Result(name=item.nodeid)
-            Trial(self._context, blank, self._context.station.own_device).attach_to(item)
+            item.stash[TRIAL] = Trial(self._context, blank, self._context.station.own_device)
         if trial := item.stash.get(TRIAL, None):
             trial.begin()
         return (yield)

@@ -1,0 +1,31 @@
+"""Make the verified results of a stored run the baseline. Other cases keep theirs."""
+
+import argparse
+from pathlib import Path
+
+from ..results.files import FileError, read_run
+from ..results.result import FAILED
+from ..results.store import Store
+from ..units import counted
+from . import add_settings, complain, read_settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="RUN", help="A run file, or 'latest' for the store's last")
+    add_settings(parser, "store", "baseline")
+
+
+def run(options: argparse.Namespace) -> int:
+    settings = read_settings(options)
+    store = Store(settings.store, settings.baseline)
+    path = store.latest_run_path() if options.file == "latest" else Path(options.file)
+    results = read_run(path).results
+    timed = sum(bool(result.takes) for result in results)
+    if not timed:
+        raise FileError(f"{path}: no case was verified and timed, so the baseline is unchanged")
+    store.save_baseline(results)
+    for result in results:
+        if result.status == FAILED:
+            complain(f"{result.name} failed in that run, and is left out")
+    print(f"Saved {counted(timed, 'result')} of {path} as the baseline, in {store.baselines}")
+    return 0
