@@ -126,3 +126,13 @@ __device__ inline void sync_roles() {
   asm volatile("bar.sync 1, %0;" ::"n"(Threads) : "memory");
 #endif
 }
+
+// Writes data that will not be read soon, so that the caches let it go first.
+template <class T>
+__device__ inline void store_streaming(T* address, T value) {
+#ifdef EMULATED
+  *address = value;
+#else
+  __stcs(address, value);
+#endif
+}
