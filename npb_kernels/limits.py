@@ -14,8 +14,9 @@ class Limits:
     shared_per_multiprocessor: int
     threads_per_multiprocessor: int
     l2_bytes: int
+    fp64_slowdown: int = 32  # against single precision: 2 in a datacentre, 32 or 64 on a GeForce
 
 
 # The two ends of the range that the kernels are written for.
 GTX_1060 = Limits(9, 48 * KIB, 96 * KIB, 2048, 1536 * KIB)
-H100 = Limits(132, 227 * KIB, 228 * KIB, 2048, 50 * MIB)
+H100 = Limits(132, 227 * KIB, 228 * KIB, 2048, 50 * MIB, fp64_slowdown=2)

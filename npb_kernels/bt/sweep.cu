@@ -39,10 +39,6 @@ struct Factors {
     }
     return factor;
   }
-  __device__ void prefetch() const {
-    for (int i = threadIdx.x * 4; i < kPairs * kWarpSize; i += kWarpSize * 4)
-      prefetch_to_l2(pairs[0] + i);
-  }
 };
 
 // A point's equation, with the points before it eliminated: matrix x = value + the next one's part.
@@ -54,6 +50,12 @@ struct Equation {
     matrix.invert();
     return {matrix, matrix * value};
   }
+};
+
+// The last point that was eliminated.
+struct Front {
+  Factor factor;
+  Gas gas;
 };
 
 // One thread's half of a line. Points are counted from its end.
@@ -75,65 +77,29 @@ class HalfLine {
   }
 
   __device__ void solve(Factors* checkpoints, Factors* recomputed) {
-    Factor factor = {};
-    Gas last(state(0));
-    State next_state = last.u, next_value = value(0);
-#pragma unroll 1
-    for (int point = 0; point < count_; ++point) {
-      const Gas gas(next_state);
-      const State right = next_value;
-      next_state = state(point + 1);
-      next_value = value(point + 1);
-      if (AHEAD && point + AHEAD <= count_) prefetch(point + AHEAD);
-      factor = eliminate(factor, last, gas, right, 1).factor();
+    Front front = {{}, Gas(state(0))};
+    eliminate_points(front, 0, count_, [&](int point, const Factor& factor) {
       if (point % SEGMENT == 0) checkpoints[point / SEGMENT].put(factor);
-      last = gas;
-    }
-
-    // Each end brings half of the middle point's own terms, and both solve for it.
-    const Gas middle(next_state);
-    Equation equation = eliminate(factor, last, middle, next_value, 0.5);
-    for (int i = 0; i < kComponents; ++i) {
-      equation.value[i] += __shfl_xor_sync(kAllLanes, equation.value[i], 1);
-      for (int j = 0; j < kComponents; ++j)
-        equation.matrix[i][j] += __shfl_xor_sync(kAllLanes, equation.matrix[i][j], 1);
-    }
-    __syncwarp();  // both have read the middle point
-    State coupling = finish(count_, middle, equation.factor().solution, step_ > 0);
-
+    });
+    State coupling = solve_middle(front);
 #pragma unroll 1
     for (int segment = kSegments - 1; segment >= 0; --segment) {
       const int first = segment * SEGMENT, end = min(first + SEGMENT, count_);
-      if (AHEAD && segment > 0) {
-        checkpoints[segment - 1].prefetch();
-        for (int i = 1; i <= SEGMENT; ++i) prefetch(first - i);
-      }
       if (first >= end) continue;
-      factor = checkpoints[segment].get();
-      last = Gas(state(first));
+      front = {checkpoints[segment].get(), Gas(state(first))};
       if (SEGMENT > 1) {
-        next_state = state(first + 1);
-        next_value = value(first + 1);
-      }
-#pragma unroll 1
-      for (int point = first + 1; point < end; ++point) {
-        recomputed[point - first - 1].put(factor);
-        const Gas gas(next_state);
-        const State right = next_value;
-        if (point + 1 < end) {
-          next_state = state(point + 1);
-          next_value = value(point + 1);
-        }
-        factor = eliminate(factor, last, gas, right, 1).factor();
-        last = gas;
+        recomputed[0].put(front.factor);
+        eliminate_points(front, first + 1, end, [&](int point, const Factor& factor) {
+          if (point + 1 < end) recomputed[point - first].put(factor);
+        });
       }
 #pragma unroll 1
       for (int point = end - 1;; --point) {
-        if (point > first) next_state = state(point - 1);
-        coupling = finish(point, last, factor.solution + factor.inverse * coupling, true);
-        if (point == first) break;
-        factor = recomputed[point - first - 1].get();
-        last = Gas(next_state);
+        const State before = state(max(point - 1, first));
+        const State x = front.factor.solution + front.factor.inverse * coupling;
+        coupling = finish(point, front.gas, x, true);
+        if (SEGMENT == 1 || point == first) break;
+        front = {recomputed[point - 1 - first].get(), Gas(before)};
       }
     }
   }
@@ -147,25 +113,51 @@ class HalfLine {
 
   __device__ State state(int point) const { return State::load(u_ + point * step_); }
   __device__ State value(int point) const { return State::load(work_ + point * step_); }
-  __device__ void prefetch(int point) const {
-    prefetch_to_l2(u_ + point * step_);
-    prefetch_to_l2(work_ + point * step_);
+
+  // Moves the front over points [first, end). Each is read while the one before is worked on.
+  template <class Keep>
+  __device__ void eliminate_points(Front& front, int first, int end, Keep keep) const {
+    State next_state = state(first), next_value = value(first);
+#pragma unroll 1
+    for (int point = first; point < end; ++point) {
+      const Gas gas(next_state);
+      const State right = next_value;
+      if (point + 1 < end) {
+        next_state = state(point + 1);
+        next_value = value(point + 1);
+      }
+      front = {eliminate(front, gas, right, 1).factor(), gas};
+      keep(point, front.factor);
+    }
   }
 
-  // `share` scales the point's own terms.
-  __device__ Equation eliminate(const Factor& before, const Gas& last, const Gas& gas,
-                                const State& value, double share) const {
+  // Each end brings half of the middle point's own terms, and both solve for it.
+  __device__ State solve_middle(const Front& front) const {
+    const Gas gas(state(count_));
+    Equation equation = eliminate(front, gas, value(count_), 0.5);
+    for (int i = 0; i < kComponents; ++i) {
+      equation.value[i] += __shfl_xor_sync(kAllLanes, equation.value[i], 1);
+      for (int j = 0; j < kComponents; ++j)
+        equation.matrix[i][j] += __shfl_xor_sync(kAllLanes, equation.matrix[i][j], 1);
+    }
+    __syncwarp();  // both have read the point that one now writes
+    return finish(count_, gas, equation.factor().solution, step_ > 0);
+  }
+
+  // The equation of the point after the front. `share` scales the point's own terms.
+  __device__ Equation eliminate(const Front& front, const Gas& gas, const State& value,
+                                double share) const {
     constexpr double kOwn = kViscous * kDiffusion<Axis>;
-    const Jacobian<Axis> onward(last, kOwn, inviscid_, kViscous);
+    const Jacobian<Axis> onward(front.gas, kOwn, inviscid_, kViscous);
     const Jacobian<Axis> back(gas, -kOwn, inviscid_, -kViscous);
     Equation equation = {
         Jacobian<Axis>::viscous_part(gas, share * (1 + 2 * kOwn), share * 2 * kViscous),
-        onward.add_product(share * value, before.solution)};
+        onward.add_product(share * value, front.factor.solution)};
 #pragma unroll
     for (int j = 0; j < kComponents; ++j) {
       State column;
       for (int i = 0; i < kComponents; ++i) column[i] = equation.matrix[i][j];
-      column = onward.add_product(column, back.column_after(before.inverse, j));
+      column = onward.add_product(column, back.column_after(front.factor.inverse, j));
       for (int i = 0; i < kComponents; ++i) equation.matrix[i][j] = column[i];
     }
     return equation;

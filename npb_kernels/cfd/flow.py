@@ -10,9 +10,10 @@ from ..plan import Buffer, Launch, Source, ceil_div, round_up
 COMPONENTS = 5
 POINT_BYTES = 8 * COMPONENTS
 THREADS = 256
+STAGES = 2  # planes on chip or on their way
+RESIDENT = 2  # blocks on a multiprocessor, at 128 registers a thread
 REACH = 2  # of the residual's stencil
 RESIDUAL_FLOPS = 370  # a point
-T = {}
 
 
 class Tiling(NamedTuple):
@@ -21,8 +22,6 @@ class Tiling(NamedTuple):
     x: int
     y: int
     planes: int
-    stages: int = 2
-    resident: int = 2  # blocks on a multiprocessor
 
     @property
     def threads(self) -> int:
@@ -31,19 +30,13 @@ class Tiling(NamedTuple):
     @property
     def shared_bytes(self) -> int:
         window = (self.x + 2 * REACH) * (self.y + 2 * REACH)
-        return self.stages * (window + self.x * self.y) * POINT_BYTES
+        return STAGES * (window + self.x * self.y) * POINT_BYTES
 
 
 def choose_tiling(inner: int, planes: int, limits: Limits) -> Tiling:
-    x = round_up(ceil_div(inner, ceil_div(inner, T.get("x", 32))), 2)
-    tiling = Tiling(
-        x,
-        min(inner, T.get("threads", THREADS) // x),
-        planes,
-        T.get("stages", 2),
-        T.get("resident", 2),
-    )
-    shared = min(limits.shared_per_block, limits.shared_per_multiprocessor // tiling.resident - KIB)
+    x = round_up(ceil_div(inner, ceil_div(inner, 32)), 2)  # up to a warp wide, in even shares
+    tiling = Tiling(x, min(inner, THREADS // x), planes)
+    shared = min(limits.shared_per_block, limits.shared_per_multiprocessor // RESIDENT - KIB)
     while tiling.shared_bytes > shared:
         tiling = tiling._replace(y=tiling.y - 1)
     columns = ceil_div(inner, tiling.x) * ceil_div(inner, tiling.y)
@@ -51,9 +44,9 @@ def choose_tiling(inner: int, planes: int, limits: Limits) -> Tiling:
     def steps(length: int) -> int:
         """Shorter marches fill the card, but each reads four planes more than it writes."""
         blocks = columns * ceil_div(planes, length)
-        return ceil_div(blocks, tiling.resident * limits.multiprocessors) * (length + 2 * REACH)
+        return ceil_div(blocks, RESIDENT * limits.multiprocessors) * (length + 2 * REACH)
 
-    return tiling._replace(planes=T.get("planes") or min(range(1, planes + 1), key=steps))
+    return tiling._replace(planes=min(range(1, planes + 1), key=steps))
 
 
 class Flow:
@@ -112,9 +105,9 @@ class Flow:
             TILE_X=tiling.x,
             TILE_Y=tiling.y,
             PLANES=tiling.planes,
-            STAGES=tiling.stages,
+            STAGES=STAGES,
             THREADS=tiling.threads,
-            RESIDENT=tiling.resident,
+            RESIDENT=RESIDENT,
             SHARED_BYTES=tiling.shared_bytes,
         )
         columns = ceil_div(self.inner, tiling.x), ceil_div(self.inner, tiling.y)

@@ -46,16 +46,16 @@ struct Box {
 
   // Joins the thread's open group of asynchronous copies. May bring one double too many.
   __device__ void fetch(double* shared, const double* field) const {
-    for_each_piece([&](int near, Index far, bool) { copy_async(shared + near, field + far); });
+    for_each_piece([&](int near, i64 far, bool) { copy_async(shared + near, field + far); });
   }
 
   // For a destination that is not shared memory.
   __device__ void load(double* copy, const double* field) const {
-    for_each_piece([&](int near, Index far, bool) { move(copy + near, field + far); });
+    for_each_piece([&](int near, i64 far, bool) { move(copy + near, field + far); });
   }
 
   __device__ void store(double* field, const double* copy) const {
-    for_each_piece([&](int near, Index far, bool whole) {
+    for_each_piece([&](int near, i64 far, bool whole) {
       if (whole || N % 2 == 0)
         move(field + far, copy + near);
       else
@@ -71,11 +71,16 @@ struct Box {
   template <class Visit>
   __device__ void for_each_piece(Visit visit) const {
     constexpr int kPerRun = ceil_div(Points * kComponents, 2);
+    // Where every run has its own threads, a thread's pieces lie at constant offsets.
+    constexpr int kTeam = Threads % Runs == 0 && Threads / Runs >= 4 ? Threads / Runs : 0;
+    constexpr int kRounds = kTeam ? ceil_div(kPerRun, kTeam) : ceil_div(Runs * kPerRun, Threads);
 #pragma unroll 16
-    for (int first = 0; first < Runs * kPerRun; first += Threads) {
-      const int run = u32(first + thread) / kPerRun, at = u32(first + thread) % kPerRun * 2;
+    for (int round = 0; round < kRounds; ++round) {
+      const u32 width = kTeam ? kTeam : kPerRun, piece = thread + (kTeam ? 0 : round * Threads);
+      const int run = piece / width, at = 2 * (piece % width + round * kTeam);
       if (first_run <= run && run < min(end_run, Runs) && at < points * kComponents)
-        visit(run * Pitch * kComponents + at, run * run_stride + at, at + 1 < points * kComponents);
+        visit(run * Pitch * kComponents + at, i64(run * run_stride) + at,
+              at + 1 < points * kComponents);
     }
   }
 };

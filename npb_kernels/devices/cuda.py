@@ -71,6 +71,9 @@ class CudaDevice:
             shared_per_multiprocessor=properties["sharedMemPerMultiprocessor"],
             threads_per_multiprocessor=properties["maxThreadsPerMultiProcessor"],
             l2_bytes=properties["l2CacheSize"],
+            fp64_slowdown=runtime.deviceGetAttribute(
+                runtime.cudaDevAttrSingleToDoublePrecisionPerfRatio, index
+            ),
         )
         self._architecture = int(self._card.compute_capability)
 

@@ -11,12 +11,13 @@ from ..plan import Buffer, Plan, Source, ceil_div
 
 SUMS = ("sx", "sy", "sx_abs", "sy_abs")
 ANNULI = 10
-THREADS = 512
-PAIRS_PER_CHUNK = 32
+THREADS = 256
+RESIDENT = 3  # blocks on a multiprocessor
+PAIRS_PER_CHUNK = 16
 FLOPS_PER_PAIR = 5 + 36 * np.pi / 4  # to draw and test it, and to transform those accepted
 
 # About 0.15 s on a GeForce multiprocessor, well inside a display's watchdog.
-CHUNKS_PER_MULTIPROCESSOR_AND_LAUNCH = 2**20
+CHUNKS_PER_MULTIPROCESSOR_AND_LAUNCH = 2**21
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,13 @@ class EmbarrassinglyParallel(Problem):
     def plan(self, limits: Limits) -> Plan:
         chunks = 2**self.m // PAIRS_PER_CHUNK
         per_launch = limits.multiprocessors * CHUNKS_PER_MULTIPROCESSOR_AND_LAUNCH
-        blocks = min(2 * limits.multiprocessors, ceil_div(chunks, THREADS))
+        blocks = min(RESIDENT * limits.multiprocessors, ceil_div(chunks, THREADS))
         source = Source.of(
-            "ep/gaussian.cu", THREADS=THREADS, BLOCKS=blocks, PAIRS_PER_CHUNK=PAIRS_PER_CHUNK
+            "ep/gaussian.cu",
+            THREADS=THREADS,
+            RESIDENT=RESIDENT,
+            BLOCKS=blocks,
+            PAIRS_PER_CHUNK=PAIRS_PER_CHUNK,
         )
         totals = Buffer("totals", len(SUMS) + ANNULI)
         partials = Buffer("partials", totals.count * blocks)

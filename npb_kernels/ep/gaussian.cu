@@ -1,15 +1,12 @@
 // Draws pairs in the square, keeps those in the unit disc and tallies their Gaussian deviates.
-// Double-precision instructions are the limit, so the generator and the counts use integers.
+// Instruction issue is the limit. The loop has no branch, as a warp nearly always has a pair to
+// keep.
 
 #include "include/random.cuh"
 #include "include/reduce.cuh"
 
 constexpr u64 kSeed = 271828183;
 constexpr int kSums = 4, kAnnuli = 10;
-
-// A chunk's ten counts share one register pair.
-constexpr int kCountBits = 6;
-static_assert(PAIRS_PER_CHUNK < 1 << kCountBits);
 
 // -2 log(t) for t in (0, 1), to about an ulp, in a quarter of the library's instructions.
 //
@@ -40,12 +37,21 @@ struct Logarithm {
   }
 };
 
-// The next draw, mapped to (-1, 1). The state is kept times 2^6, which lines its 46 bits up with
-// the mantissa of a number in [2, 4).
-__device__ inline double draw_coordinate(u64& scaled_state) {
-  scaled_state *= kRandomMultiplier;
-  return __longlong_as_double(0x400ULL << 52 | (scaled_state & kRandomMask << 6)) - 3.0;
-}
+// The generator's state times 2^6, which lines its 46 bits up with a mantissa. As two words, a
+// step is two instructions.
+struct Generator {
+  u32 high, low;
+
+  __device__ explicit Generator(u64 state) : high(state >> 26), low(state << 6) {}
+
+  // The next draw, mapped to (-1, 1) by way of a number in [2, 4).
+  __device__ double coordinate() {
+    const u64 product = u64(low) * u32(kRandomMultiplier);
+    high = high * u32(kRandomMultiplier) + u32(product >> 32);
+    low = product;
+    return __hiloint2double((high & 0xfffff) | 0x40000000, low) - 3.0;
+  }
+};
 
 // The floor of the larger magnitude. It is below 10, so each number's high word decides it.
 __device__ inline int annulus(double x, double y) {
@@ -59,50 +65,48 @@ __global__ void clear(double* totals, u32* arrivals) {
 }
 
 // Adds chunks [first, end) to `totals`: four sums, then ten counts, which doubles hold exactly.
-__global__ void __launch_bounds__(THREADS, 2)
+__global__ void __launch_bounds__(THREADS, RESIDENT)
     tally_deviates(i64 first, i64 end, double* partials, u32* arrivals, double* totals) {
   __shared__ Logarithm logarithm;
+  __shared__ u32 counts[kAnnuli][THREADS];
+  for (int i = 0; i < kAnnuli; ++i) counts[i][threadIdx.x] = 0;
   logarithm.fill();
 
   constexpr u64 kDrawsPerChunk = 2 * PAIRS_PER_CHUNK;
-  constexpr u64 kToNextChunk = random_jump((BLOCKS * THREADS - 1) * kDrawsPerChunk);
+  constexpr u64 kToNextChunk = random_jump(BLOCKS * THREADS * kDrawsPerChunk);
   first += blockIdx.x * THREADS + threadIdx.x;
-  u64 state = (kSeed << 6) * random_jump(first * kDrawsPerChunk);
+  u64 state = kSeed * random_jump(first * kDrawsPerChunk);
   double sums[kSums] = {};
-  u32 counts[kAnnuli] = {};
   for (i64 chunk = first; chunk < end; chunk += BLOCKS * THREADS, state *= kToNextChunk) {
-    u64 packed_counts = 0;
-#pragma unroll 8
+    Generator generator(state);
+#pragma unroll
     for (int pair = 0; pair < PAIRS_PER_CHUNK; ++pair) {
-      const double u = draw_coordinate(state), v = draw_coordinate(state);
+      const double u = generator.coordinate(), v = generator.coordinate();
       const double t = u * u + v * v;
-      if (__double2hiint(t) >= 0x3ff00000) continue;  // t >= 1
+      const bool kept = __double2hiint(t) < 0x3ff00000;  // t < 1
       const double radius_squared = logarithm.times_minus_two(t);
       const double scale = radius_squared * reciprocal_root(radius_squared * t);
-      const double x = u * scale, y = v * scale;
+      const double factor = kept ? scale : 0, x = u * factor, y = v * factor;
       sums[0] += x;
       sums[1] += y;
       sums[2] += fabs(x);
       sums[3] += fabs(y);
-      packed_counts += 1ULL << kCountBits * annulus(x, y);
+      atomicAdd(&counts[annulus(x, y)][threadIdx.x], u32(kept));  // one instruction, not three
     }
-#pragma unroll
-    for (int i = 0; i < kAnnuli; ++i)
-      counts[i] += (packed_counts >> kCountBits * i) % (1 << kCountBits);
   }
 
 #pragma unroll
   for (int i = 0; i < kSums + kAnnuli; ++i) {
-    const double of_block = block_reduce(i < kSums ? sums[i] : counts[i - kSums]);
+    const double of_block = block_reduce(i < kSums ? sums[i] : counts[i - kSums][threadIdx.x]);
     if (threadIdx.x == 0) partials[i * BLOCKS + blockIdx.x] = of_block;
   }
   if (!is_last_block(arrivals)) return;
-  static_assert(kSums + kAnnuli <= THREADS / kWarpSize);
-  const int i = threadIdx.x / kWarpSize, lane = threadIdx.x % kWarpSize;
-  if (i >= kSums + kAnnuli) return;
-  double total = 0;
-  for (int block = lane; block < BLOCKS; block += kWarpSize)
-    total += load_from_l2(partials + i * BLOCKS + block);
-  total = warp_reduce(total);
-  if (lane == 0) totals[i] += total;
+  const int lane = threadIdx.x % kWarpSize;
+  for (int i = threadIdx.x / kWarpSize; i < kSums + kAnnuli; i += THREADS / kWarpSize) {
+    double total = 0;
+    for (int block = lane; block < BLOCKS; block += kWarpSize)
+      total += load_from_l2(partials + i * BLOCKS + block);
+    total = warp_reduce(total);
+    if (lane == 0) totals[i] += total;
+  }
 }

@@ -110,13 +110,6 @@ __device__ inline void store_volatile(WordPair* address, WordPair words) {
 #endif
 }
 
-// Starts to bring an address into L2, at no cost in registers.
-__device__ inline void prefetch_to_l2(const void* address) {
-#ifndef EMULATED
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-#endif
-}
-
 // A barrier for a block whose warps have different jobs, and so wait at different places.
 template <int Threads>
 __device__ inline void sync_roles() {

@@ -12,7 +12,8 @@ from ..plan import Buffer, Launch, Loop, Plan, ceil_div
 
 TILE_X, TILE_Y = 8, 8
 STAGES = 4  # planes on chip or on their way
-RESIDENT = 4
+RESIDENT = 4  # blocks on a multiprocessor
+COURIERS = 2  # warps
 SWEEP_FLOPS = 235  # a point
 
 
@@ -60,6 +61,7 @@ class LowerUpper(FlowProblem):
     def _sweeps(self, flow: Flow) -> list[Launch]:
         cells = TILE_X * TILE_Y
         shared_bytes = (2 * STAGES * cells + 2 * (2 * cells + TILE_X + TILE_Y)) * POINT_BYTES
+        threads = cells + cells // 2 + 32 * COURIERS
         letterboxes = 2 * (2 * self.n) * self.n * COMPONENTS
         mail = Buffer("mail", 2 * letterboxes, np.uint64)  # poisoned, it is addressed to no tile
         source = flow.source(
@@ -70,6 +72,8 @@ class LowerUpper(FlowProblem):
             TILE_Y=TILE_Y,
             STAGES=STAGES,
             RESIDENT=RESIDENT,
+            THREADS=threads,
+            COURIERS=COURIERS,
             LETTERBOXES=letterboxes,
             SHARED_BYTES=shared_bytes,
         )
@@ -77,7 +81,7 @@ class LowerUpper(FlowProblem):
             source.launch(
                 kernel,
                 ceil_div(flow.inner, TILE_X) * ceil_div(flow.inner, TILE_Y),
-                2 * cells,
+                threads,
                 *(flow.u, flow.work, mail, flow.counter),
                 shared_bytes=shared_bytes,
                 traffic=fields * flow.field_bytes,

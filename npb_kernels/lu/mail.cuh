@@ -6,54 +6,60 @@
 // L2.
 #pragma once
 
-#include "cfd/grid.cuh"
+#include "cfd/gas.cuh"
 
 constexpr i64 kLetterboxes = 2 * (2LL * N) * N * kComponents;
 static_assert(kLetterboxes == LETTERBOXES && kLetterboxes < 1LL << 31);
 
-// One component of one cell on a tile's edge, through the planes of a sweep. `Axis` is the axis
-// that the flow crosses the edge along.
-template <int Axis, int Direction>
-class Edge {
+// The letterboxes of one column of points, into which a flow crosses along x or y.
+template <int Direction>
+class Letterbox {
  public:
-  // The flow is into the points at `across` on that axis and `along` on the other one of x and y.
-  __device__ Edge(WordPair* mail, int across, int along, int component, bool exists)
-      : letterboxes_(mail + (Axis * 2 * N * N + along) * kComponents + component),
-        across_(across),
-        along_(along),
-        exists_(exists && is_interior(across) && is_interior(along)) {}
+  // `across` is the column's coordinate on that axis, and `along` the other one.
+  __device__ Letterbox(WordPair* mail, int axis, int across, int along, bool exists, int plane)
+      : words_(mail + (axis * 2 * N + plane - across) * kPlaneWords + along),
+        address_(2 * across + (Direction > 0)),
+        z_(exists && is_interior(across) && is_interior(along) ? plane - across - along : kNever) {}
 
-  __device__ void send(int plane, double flow) const {
-    if (!is_open(plane)) return;
-    const u64 to = u64(address()) << 32;
-    store_volatile(letterbox(plane),
-                   {to | u32(__double2loint(flow)), to | u32(__double2hiint(flow))});
+  __device__ void advance(int planes) {
+    words_ += Direction * planes * kPlaneWords;
+    z_ += Direction * planes;
+  }
+
+  __device__ void send(const State& flow) const {
+    if (!is_interior(z_)) return;
+    const u64 to = u64(address_) << 32;
+    for (int i = 0; i < kComponents; ++i)
+      store_volatile(words_ + i * N,
+                     {to | u32(__double2loint(flow[i])), to | u32(__double2hiint(flow[i]))});
   }
 
   // Starts the read that `receive` will need.
-  __device__ void look(int plane) {
-    if (is_open(plane)) letter_ = load_volatile(letterbox(plane));
+  __device__ void look() {
+    if (!is_interior(z_)) return;
+    for (int i = 0; i < kComponents; ++i) letter_[i] = load_volatile(words_ + i * N);
   }
 
-  // Nothing flows in from the boundary.
-  __device__ double receive(int plane) {
-    if (!is_open(plane)) return 0;
-    while (letter_.first >> 32 != address() || letter_.second >> 32 != address()) look(plane);
-    return __hiloint2double(letter_.second, letter_.first);
+  // Leaves `flow` alone where there is no point to flow into, or only the boundary to flow from.
+  __device__ void receive(State& flow) {
+    if (!is_interior(z_)) return;
+    while (!delivered()) look();
+    for (int i = 0; i < kComponents; ++i)
+      flow[i] = __hiloint2double(letter_[i].second, letter_[i].first);
   }
 
  private:
-  WordPair* const letterboxes_;
-  const int across_, along_;
-  const bool exists_;
-  WordPair letter_ = {};
+  static constexpr int kPlaneWords = N * kComponents, kNever = 1 << 30;
 
-  // The two sweeps alternate, so a letter left by the last one is never taken for a new one.
-  __device__ u32 address() const { return 2 * across_ + (Direction > 0); }
-  __device__ bool is_open(int plane) const {
-    return exists_ && is_interior(plane - across_ - along_);
-  }
-  __device__ WordPair* letterbox(int plane) const {
-    return letterboxes_ + (plane - across_) * N * kComponents;
+  WordPair* words_;
+  const u32 address_;  // the two sweeps alternate, so an old letter is never taken for a new one
+  int z_;
+  WordPair letter_[kComponents] = {};
+
+  __device__ bool delivered() const {
+    u32 difference = 0;
+    for (const WordPair& words : letter_)
+      difference |= (words.first >> 32 ^ address_) | (words.second >> 32 ^ address_);
+    return difference == 0;
   }
 };

@@ -11,7 +11,6 @@ from ..plan import Buffer, Launch, Loop, Plan, ceil_div, round_up
 THREADS = 256
 SLOT_BYTES = 88  # a point's five waves and the two bands of its three systems
 SWEEP_FLOPS = (205, 175, 255)  # a point, along each axis
-T = {}
 
 
 @dataclass(frozen=True)
@@ -44,12 +43,9 @@ class ScalarPentadiagonal(FlowProblem):
 
         # Eight lines fill the solving warps. A second block moves data while the first solves.
         choices = [(8, 2), (4, 2), (4, 1)]
-        lines = T.get("lines") or next(
-            (lines for lines, blocks in choices if resident(lines) >= blocks), None
-        )
+        lines = next((lines for lines, blocks in choices if resident(lines) >= blocks), None)
         on_chip = lines is not None
         lines = lines or 16
-        threads = T.get("threads", THREADS)
         workspace = lines * pitch * SLOT_BYTES
         tiles = ceil_div(flow.inner, lines) * flow.inner
         blocks = tiles if on_chip else min(tiles, 2 * limits.multiprocessors)
@@ -59,8 +55,10 @@ class ScalarPentadiagonal(FlowProblem):
             DT=float(self.dt),
             LINES=lines,
             PITCH=pitch,
-            THREADS=threads,
-            RESIDENT=min(resident(lines), T.get("total", 1024) // threads) if on_chip else 2,
+            THREADS=THREADS,
+            RESIDENT=min(resident(lines), limits.threads_per_multiprocessor // THREADS, 4)
+            if on_chip
+            else 2,
             ON_CHIP=on_chip,
             WORKSPACE_BYTES=workspace,
         )
@@ -68,7 +66,7 @@ class ScalarPentadiagonal(FlowProblem):
             source.launch(
                 f"sweep<{axis}>",
                 blocks,
-                threads,
+                THREADS,
                 *(flow.u, flow.work, overflow),
                 shared_bytes=workspace if on_chip else 0,
                 traffic=3 * flow.field_bytes,

@@ -164,8 +164,9 @@ __device__ void solve_lines(int first, int layer, double* u, double* work, Works
 }
 
 // Where lines are too long for shared memory, each block has a workspace in `overflow`.
+// The sweep along z keeps u in registers for the update, so fewer of its blocks are resident.
 template <int Axis>
-__global__ void __launch_bounds__(THREADS, RESIDENT)
+__global__ void __launch_bounds__(THREADS, Axis == 2 && RESIDENT > 2 ? 2 : RESIDENT)
     sweep(double* u, double* work, Workspace* overflow) {
   constexpr int kTilesPerLayer = ceil_div(kInner, LINES);
   for (int tile = blockIdx.x; tile < kTilesPerLayer * kInner; tile += gridDim.x) {
