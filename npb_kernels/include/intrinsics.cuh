@@ -129,3 +129,10 @@ __device__ inline void store_streaming(T* address, T value) {
   __stcs(address, value);
 #endif
 }
+
+// Has the copy engine start to bring a span into L2, in multiples of 16 bytes. Only a hint.
+__device__ inline void prefetch_span(const void* first, u32 bytes) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(first), "r"(bytes));
+#endif
+}
