@@ -113,6 +113,10 @@ class Settings:
         "Slowdown allowed (default 5%); in the ini file also lines of 'cg-*-eager = 8%'",
         "PERCENT", parsing.tolerances, ini="linelist",
     )  # fmt: skip
+    profile: bool = switch("npb_profile", "Also measure each kernel, apart from the timed rounds")
+    report: Path | None = option(
+        None, "npb_report", "Write this run's report, as one HTML file", "FILE", Path
+    )
     allow_noisy: bool = switch("npb_allow_noisy", "Pass a case too noisy to judge", ini=True)
     anonymous: bool = switch("npb_anonymous", "Record no host names, paths or UUIDs", ini=True)
     lock_timeout: float = option(

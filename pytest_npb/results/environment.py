@@ -32,7 +32,7 @@ CAUSES = {
 class Environment:
     """None is unknown."""
 
-    device: str  # the GPU's model, or "emulated"
+    device: str  # the GPU's model, the CPU's for a CPU result, or "emulated"
     card: str  # a digest of the UUID, which tells twins apart and may be published
     index: int | None = None
     uuid: str | None = None
@@ -50,6 +50,7 @@ class Environment:
     pytest_npb: str | None = None
     host: str | None = None
     cpu: str | None = None
+    threads: int | None = None  # set for a CPU result, and only then
     os: str | None = None
     power_limit_watts: float | None = None
     max_sm_clock_mhz: int | None = None

@@ -25,7 +25,10 @@ class Result:
     name: str  # cg-A-graph, or the test id of a user's own benchmark
     benchmark: str | None = None  # None for a user's own, as are the class and the revision
     problem_class: str | None = None
+    size: int | None = None  # in place of the class, for a dense kernel
     mode: str | None = None
+    contended: bool = False  # whether the launching thread had to share its core
+    implementation: str | None = None  # as "NPB-GPU 4.1"; None for this project's own kernels
     revision: int | None = None
     status: str = SKIPPED
     reason: str | None = None  # why it was skipped, or failed
@@ -33,6 +36,7 @@ class Result:
     measured_at: str = field(default_factory=now)
     # The seconds of each round, for each take: a separate measurement, set up afresh.
     takes: list[list[float]] = field(default_factory=list)
+    end_to_end: float | None = None  # seconds of one run with its set-up, transfers and launches
     operations: float | None = None
     memory_bytes: int | None = None
     overheads: dict[str, float] = field(default_factory=dict)  # seconds outside the timed region
