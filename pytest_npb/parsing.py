@@ -7,10 +7,15 @@ import fnmatch
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from .units import parse_percentage
+from .units import NUMBER, parse_percentage
+
+if TYPE_CHECKING:
+    from .results.environment import Environment
 
 MAX_ROUNDS = 100_000
+HOSTS = ("free", "contended")
 
 
 def choices(text: str, valid: Iterable[str]) -> tuple[str, ...]:
@@ -38,6 +43,18 @@ def benchmarks(text: str) -> tuple[str, ...]:
 
     chosen = choices(text, [*GROUPS, *BENCHMARKS])
     return tuple(dict.fromkeys(name for each in chosen for name in GROUPS.get(each, [each])))
+
+
+def hosts(text: str) -> tuple[str, ...]:
+    return choices(text, HOSTS)
+
+
+def sizes(text: str) -> tuple[int, ...]:
+    words = _words(text)
+    # No size starts with a zero: that is the rest of 16,000.
+    if not words or not all(re.fullmatch(r"[1-9][0-9]{0,12}", word) for word in words):
+        raise ValueError(f"expected sizes such as 1024,2048, not {text!r}")
+    return tuple(map(int, words))
 
 
 def devices(text: str) -> tuple[int | str, ...]:
@@ -84,6 +101,42 @@ def tolerances(text: str) -> Tolerances:
         else:
             default = parse_percentage(percentage)
     return Tolerances(default, tuple(patterns))
+
+
+@dataclass(frozen=True)
+class Prices:
+    """Each names `gpu`, `cpu` or a part of a model's name. The last that matches decides."""
+
+    entries: tuple[tuple[str, float], ...] = ()
+
+    def of(self, where: "Environment") -> float | None:
+        kind = "cpu" if where.on_cpu else "gpu"
+        for name, price in reversed(self.entries):
+            if name == kind if name in ("cpu", "gpu") else _spells(name, where.device):
+                return None if where.emulated else price
+        return None
+
+
+def _spells(name: str, model: str) -> bool:
+    """Whole words, so that A10 is not the A100."""
+    return (
+        re.search(rf"(?<!\w){re.escape(name)}(?!\w)", " ".join(model.lower().split())) is not None
+    )
+
+
+def prices(text: str) -> Prices:
+    """Lines of `1600`, which is the GPU's, or of `RTX 4090 = 1600, cpu = 550`."""
+    entries = []
+    for line in text.lower().splitlines() or [text]:
+        for entry in line.split(",") if "=" in line else [f"gpu={line}"]:
+            name, _, amount = (" ".join(part.split()) for part in entry.rpartition("="))
+            if not (name and re.fullmatch(NUMBER, amount) and 1e-9 < float(amount) < 1e15):
+                raise ValueError(
+                    "expected a price such as 1600 or gpu=1600,cpu=550, with no currency sign or "
+                    f"thousands separator, not {text!r}"
+                )
+            entries.append((name, float(amount)))
+    return Prices(tuple(entries))
 
 
 def _words(text: str) -> list[str]:

@@ -75,9 +75,12 @@ class Settings:
         parsing.classes,
     )  # fmt: skip
     benchmarks: tuple[str, ...] | None = option(
-        None, "npb_bench", "Benchmarks, such as cg,mg (default npb: all eight)", "LIST",
-        parsing.benchmarks,
+        None, "npb_bench", "Benchmarks such as cg,mg, or a group: npb (default), dense, transfer",
+        "LIST", parsing.benchmarks,
     )  # fmt: skip
+    sizes: tuple[int, ...] | None = option(
+        None, "npb_size", "Sizes for the dense group, in place of classes", "LIST", parsing.sizes
+    )
     modes: tuple[str, ...] = option(
         ("eager", "graph"), "npb_mode", "eager, graph (default both)", "LIST", parsing.modes
     )
@@ -112,6 +115,19 @@ class Settings:
         parsing.Tolerances(), "npb_tolerance",
         "Slowdown allowed (default 5%); in the ini file also lines of 'cg-*-eager = 8%'",
         "PERCENT", parsing.tolerances, ini="linelist",
+    )  # fmt: skip
+    cpu: bool = switch("npb_cpu", "Add the CPU side, on all the cores available")
+    cpu_binaries: Path | None = option(
+        None, "npb_cpu_binaries", "Your build of NASA's OpenMP programs, as cg.A.x", "DIR", Path
+    )
+    hosts: tuple[str, ...] = option(
+        ("free",), "npb_host", "free (default), contended: launch from a shared core", "LIST",
+        parsing.hosts, ini=None,
+    )  # fmt: skip
+    energy: bool = switch("npb_energy", "Also measure energy: 1.5 s more for each case", ini=True)
+    prices: parsing.Prices = option(
+        parsing.Prices(), "npb_price", "What the hardware costs: 1600, or gpu=1600,cpu=550",
+        "PRICES", parsing.prices, ini="linelist",
     )  # fmt: skip
     profile: bool = switch("npb_profile", "Also measure each kernel, apart from the timed rounds")
     report: Path | None = option(

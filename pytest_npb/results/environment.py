@@ -6,7 +6,7 @@ from typing import Self
 
 from ..units import counted, format_bytes
 
-EMULATED = "emulated"
+EMULATED, CPU = "emulated", "cpu"  # the devices that are not a GPU's index
 
 # What stays fixed while a machine is left alone, and so may explain a change in speed.
 CAUSES = {
@@ -24,6 +24,7 @@ CAUSES = {
     "memory_clock_mhz": "memory clock (MHz)",
     "host": "host",
     "cpu": "CPU",
+    "threads": "threads",
     "os": "OS",
 }
 
@@ -65,15 +66,28 @@ class Environment:
         return self.device == EMULATED
 
     @property
+    def on_cpu(self) -> bool:
+        return self.threads is not None
+
+    @property
+    def model(self) -> str:
+        """The device, and for a CPU how much of it."""
+        if self.threads is None:
+            return self.device
+        return f"{self.device}, {counted(self.threads, 'thread')}"
+
+    @property
     def label(self) -> str:
         """Which card this is, as in `node7 gpu1`."""
-        place = EMULATED if self.emulated else f"gpu{self.index or 0}"
+        place = EMULATED if self.emulated else CPU if self.on_cpu else f"gpu{self.index or 0}"
         return f"{self.host or self.card} {place}"
 
     @property
     def description(self) -> str:
         if self.emulated:
             return f"{self.label}: {self.cpu}, standing in for a GPU"
+        if self.on_cpu:
+            return f"{self.label}: {self.model}"
         memory = format_bytes(self.memory_bytes) if self.memory_bytes else "unknown memory"
         return f"{self.label}: {self.device}, {memory}"
 

@@ -23,31 +23,58 @@ def latest(results: Iterable[Result]) -> list[Result]:
     return list({(result.card, result.name): result for result in ordered}.values())
 
 
+def platform(result: Result) -> str:
+    """The hardware and, unless they are this project's kernels, the code that ran on it."""
+    return ", ".join(filter(None, [result.where.model, result.implementation]))
+
+
 def pair_models(
     old: Iterable[Result], new: Iterable[Result]
 ) -> dict[tuple[str, str], list[tuple[Result, Result]]]:
-    """For each old and each new GPU model, the latest timing of the cases that both have."""
-    before, after = (
-        {(each.where.device, each.name): each for each in latest(side) if each.takes}.values()
-        for side in (old, new)
-    )
+    """For each old and each new `platform`, the latest timing of the cases that both have.
+
+    A CPU or another implementation has no modes of ours, and is paired with both.
+    """
+    before, after = map(_by_problem, (old, new))
     pairs = defaultdict(list)
-    for was, now in itertools.product(before, after):
-        if was.name == now.name and was.where.emulated == now.where.emulated:
-            pairs[was.where.device, now.where.device].append((was, now))
+    for problem, timings in after.items():
+        for was, now in itertools.product(before.get(problem, []), timings):
+            modeless = any(each.on_cpu or each.implementation for each in (was, now))
+            alike = (was.contended, was.where.emulated) == (now.contended, now.where.emulated)
+            if alike and (modeless or was.mode == now.mode):
+                pairs[platform(was), platform(now)].append((was, now))
     return dict(pairs)
+
+
+def _by_problem(results: Iterable[Result]) -> dict[str, list[Result]]:
+    timed = {(platform(each), each.name): each for each in latest(results) if each.takes}
+    problems = defaultdict(list)
+    for result in timed.values():
+        problems[result.problem].append(result)
+    return problems
+
+
+def caveat(old: Result, new: Result) -> str | None:
+    """Why the ratio of two timings is not one of hardware alone."""
+    if old.implementation != new.implementation:
+        before, after = (each.implementation or "pytest-npb" for each in (old, new))
+        return f"across implementations ({before} and {after}), so not like for like"
+    if old.revision != new.revision:
+        return f"across kernel revisions ({old.revision} and {new.revision}), so not like for like"
+    return None
 
 
 def slow_twins(results: Iterable[Result], tolerances: Tolerances) -> Iterator[str]:
     """A sentence for each card that is slower than the other cards of its model."""
-    timed = [result for result in results if result.takes]
+    timed = [each for each in results if each.takes and not (each.contended or each.on_cpu)]
     twins = defaultdict(list)
     for result in timed:
-        twins[result.where.device, result.name].append(result)
+        twins[platform(result), result.name].append(result)
     for own in by_card(timed).values():
         card, ratios = own[0].where, {}
         for result in own:
-            others = [t.median for t in twins[card.device, result.name] if t.card != card.card]
+            alike = twins[platform(result), result.name]
+            others = [each.median for each in alike if each.card != card.card]
             if others:
                 ratios[result.name] = result.median / statistics.median(others)
         if ratios and (mean := statistics.geometric_mean(ratios.values())) > 1 + tolerances.default:

@@ -13,6 +13,9 @@ from .environment import Environment
 
 VERIFIED, SKIPPED, FAILED = "verified", "skipped", "failed"
 
+# Operations a second in each unit in which a rate is shown.
+RATE_UNITS = {"Mop/s": 1e6, "GFLOP/s": 1e9, "Mkeys/s": 1e6, "GB/s": 1e9}
+
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="microseconds")
@@ -25,7 +28,7 @@ class Result:
     name: str  # cg-A-graph, or the test id of a user's own benchmark
     benchmark: str | None = None  # None for a user's own, as are the class and the revision
     problem_class: str | None = None
-    size: int | None = None  # in place of the class, for a dense kernel
+    size: int | None = None  # of a dense kernel, which has a class only if one chose the size
     mode: str | None = None
     contended: bool = False  # whether the launching thread had to share its core
     implementation: str | None = None  # as "NPB-GPU 4.1"; None for this project's own kernels
@@ -37,7 +40,9 @@ class Result:
     # The seconds of each round, for each take: a separate measurement, set up afresh.
     takes: list[list[float]] = field(default_factory=list)
     end_to_end: float | None = None  # seconds of one run with its set-up, transfers and launches
-    operations: float | None = None
+    operations: float | None = None  # or the keys sorted, or the bytes moved
+    unit: str = "Mop/s"  # of its rate
+    peak: float | None = None  # the most operations a second that the device could do
     memory_bytes: int | None = None
     overheads: dict[str, float] = field(default_factory=dict)  # seconds outside the timed region
     extras: dict[str, Any] = field(default_factory=dict)  # further measurements, by feature
@@ -51,6 +56,10 @@ class Result:
         return statistics.median(self.rounds)
 
     @property
+    def mean(self) -> float:
+        return statistics.fmean(self.rounds)
+
+    @property
     def spread(self) -> float | None:
         """The interquartile range, as a fraction of the median."""
         if len(self.rounds) < 2:
@@ -61,6 +70,31 @@ class Result:
     @property
     def mops(self) -> float | None:
         return self.operations / self.median / 1e6 if self.operations and self.takes else None
+
+    @property
+    def rate(self) -> float | None:
+        """In `unit`."""
+        return self.mops and self.mops * 1e6 / RATE_UNITS[self.unit]
+
+    @property
+    def share_of_peak(self) -> float | None:
+        return self.mops * 1e6 / self.peak if self.mops and self.peak else None
+
+    @property
+    def launch(self) -> float | None:
+        """The seconds that the host spends issuing a round's work."""
+        return self.overheads.get("launch")
+
+    @property
+    def problem(self) -> str:
+        """What was solved, however and wherever: `cg-A`, `gemm-n333`, or the name of one's own."""
+        if not self.benchmark:
+            return self.name
+        return f"{self.benchmark}-{self.problem_class or f'n{self.size}'}"
+
+    @property
+    def on_cpu(self) -> bool:
+        return self.environment is not None and self.environment.on_cpu
 
     @property
     def where(self) -> Environment:
