@@ -1,0 +1,68 @@
+"""Which kernels account for a slowdown."""
+
+from dataclasses import dataclass
+
+from ..results.profile import Kernel, Profile
+from ..results.result import Result
+from ..units import format_seconds
+
+GAPS = "idle gaps"
+ENOUGH = 0.8  # of what was lost, for the culprits to explain
+MOST_CULPRITS = 5
+
+
+@dataclass(frozen=True)
+class Culprit:
+    name: str  # a kernel's, or GAPS
+    old_seconds: float  # 0 for a kernel that is new
+    new_seconds: float
+    share: float  # of the slowdown of the timed rounds
+    changes: list[str]  # as "registers 64 -> 80"
+
+    def __str__(self) -> str:
+        before = format_seconds(self.old_seconds) if self.old_seconds else "none"
+        facts = [f"{before} -> {format_seconds(self.new_seconds)}", *self.changes]
+        return f"{self.name} for {self.share:.0%} ({', '.join(facts)})"
+
+
+def culprits(old: Result, new: Result) -> list[Culprit]:
+    """The fewest that explain most of the slowdown. Empty unless both hold a profile."""
+    before, after = Profile.of(old), Profile.of(new)
+    if not (before and after and new.median > old.median):
+        return []
+    lost = new.median - old.median
+    earlier = {kernel.name: kernel for kernel in before.kernels}
+    parts = [(GAPS, before.gap_seconds or 0, after.gap_seconds or 0, list[str]())]
+    for kernel in after.kernels:
+        was = earlier.get(kernel.name)
+        changes = _changes(was, kernel) if was else []
+        parts.append((kernel.name, was.seconds if was else 0, kernel.seconds, changes))
+    suspects = [Culprit(name, was, now, (now - was) / lost, how) for name, was, now, how in parts]
+    found: list[Culprit] = []
+    for suspect in sorted(suspects, key=lambda each: -each.share)[:MOST_CULPRITS]:
+        if suspect.share >= 0.01 and sum(each.share for each in found) < ENOUGH:
+            found.append(suspect)
+    return found
+
+
+def explain(old: Result, new: Result) -> str | None:
+    """A sentence for a verdict of "slower", or None unless both hold a profile."""
+    if not (Profile.of(old) and Profile.of(new)):
+        return None
+    if found := culprits(old, new):
+        return f"Accounted for by {'; '.join(map(str, found))}"
+    return "No kernel was slower when profiled, so the slowdown came and went"
+
+
+def _changes(old: Kernel, new: Kernel) -> list[str]:
+    forms = [
+        ("launches", old.launches, new.launches, ".0f"),
+        ("registers", old.registers, new.registers, ".0f"),
+        ("local bytes", old.local_bytes, new.local_bytes, ".0f"),
+        ("occupancy", old.occupancy, new.occupancy, ".0%"),
+    ]
+    return [
+        f"{label} {was:{form}} -> {now:{form}}"
+        for label, was, now, form in forms
+        if None not in (was, now) and format(was, form) != format(now, form)
+    ]

@@ -1,0 +1,120 @@
+"""Where a result's time went, kernel by kernel. It is kept in the result's `extras`."""
+
+import dataclasses
+import itertools
+import typing
+from dataclasses import dataclass
+from typing import Any, Self
+
+from .result import Result
+
+MEASURED, EMULATED, NSIGHT = "events", "emulated", "Nsight Compute"  # a profile's sources
+SMALLEST, LARGEST = 1e-15, 1e30  # of any figure but zero, so that no ratio of them overflows
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """All the launches of one kernel in one run. None is unknown."""
+
+    name: str
+    launches: int
+    # Sums over its launches:
+    seconds: float
+    gap_seconds: float | None = None  # for which the device stood idle before them
+    traffic: float | None = None  # bytes of global memory
+    flops: float | None = None  # in double precision
+    single_flops: float | None = None
+    # Means over its launches, weighted by time:
+    threads: float | None = None  # in the whole grid
+    registers: float | None = None  # of a thread
+    local_bytes: float | None = None  # of a thread: its stack and spilled registers
+    shared_bytes: float | None = None  # of a block, static and dynamic
+    occupancy: float | None = None  # the share of a multiprocessor's threads that can be resident
+    # Shares of the hardware's peaks, where a profiler counted them:
+    memory_utilisation: float | None = None
+    compute_utilisation: float | None = None
+
+
+@dataclass(frozen=True)
+class Ceilings:
+    """The most that the device does."""
+
+    bandwidth: float | None = None  # bytes a second, read and written
+    flops: float | None = None  # a second, in double precision
+    single_flops: float | None = None
+    launch_seconds: float | None = None  # of an empty kernel, launched eagerly among many
+
+
+@dataclass(frozen=True)
+class Profile:
+    source: str
+    kernels: list[Kernel]  # the longest first
+    ceilings: Ceilings
+
+    @property
+    def emulated(self) -> bool:
+        return self.source == EMULATED
+
+    @property
+    def kernel_seconds(self) -> float:
+        return sum(kernel.seconds for kernel in self.kernels)
+
+    @property
+    def gap_seconds(self) -> float | None:
+        gaps = [kernel.gap_seconds for kernel in self.kernels if kernel.gap_seconds is not None]
+        return sum(gaps) if gaps else None
+
+    @property
+    def seconds(self) -> float:
+        """Kernels and gaps. It owes nothing to the timed rounds, so those can check it."""
+        return self.kernel_seconds + (self.gap_seconds or 0)
+
+    def share(self, kernel: Kernel) -> float:
+        """Of the time in kernels."""
+        return kernel.seconds / self.kernel_seconds
+
+    def dominant(self, share: float) -> list[Kernel]:
+        """The fewest kernels that make up this share of the time in kernels."""
+        before = itertools.accumulate((kernel.seconds for kernel in self.kernels), initial=0.0)
+        wanted = share * self.kernel_seconds * (1 - 1e-12)
+        return [kernel for kernel, sum_ in zip(self.kernels, before, strict=False) if sum_ < wanted]
+
+    def to_plain(self) -> dict[str, Any]:
+        kernels = [_known(kernel) for kernel in self.kernels]
+        return {"source": self.source, "kernels": kernels, "ceilings": _known(self.ceilings)}
+
+    @classmethod
+    def of(cls, result: Result) -> Self | None:
+        """Raises `TypeError` if it is damaged."""
+        if not (result.takes and "profile" in result.extras):
+            return None
+        plain = result.extras["profile"]
+        try:
+            kernels = [_checked(Kernel, each) for each in plain["kernels"]]
+            if not kernels or not all(each.seconds and each.launches for each in kernels):
+                raise TypeError("it needs kernels, each with launches and a time")
+            kernels.sort(key=lambda kernel: -kernel.seconds)
+            return cls(str(plain["source"]), kernels, _checked(Ceilings, plain["ceilings"]))
+        except (AttributeError, KeyError, TypeError) as error:
+            raise TypeError(f"the profile of {result.name} cannot be read: {error}") from None
+
+
+def _known(record: Kernel | Ceilings) -> dict[str, Any]:
+    return {name: value for name, value in dataclasses.asdict(record).items() if value is not None}
+
+
+Record = typing.TypeVar("Record", Kernel, Ceilings)
+
+
+def _checked(kind: type[Record], plain: dict[str, Any]) -> Record:
+    """From the fields that this version knows."""
+    names = (field.name for field in dataclasses.fields(kind))
+    fields = {name: plain[name] for name in names if plain.get(name) is not None}
+    for name, value in fields.items():
+        if not (isinstance(value, str) if name == "name" else is_figure(value)):
+            raise TypeError(f"{name} cannot be {value!r:.40}")
+    return kind(**fields)
+
+
+def is_figure(value: object) -> bool:
+    return isinstance(value, int | float) and (value == 0 or SMALLEST < value < LARGEST)
