@@ -15,10 +15,13 @@ def run(
 ) -> Outcome:
     """Time and verify one benchmark, given a class letter or a dict of its parameters.
 
-    `mode` is "graph" or "eager"; `device` is a GPU's index or "emulated". On a GPU, one untimed
-    round comes first. Raises `ValueError` for a bad argument, `DeviceError` if it cannot run.
+    `mode` is "graph" or "eager"; what cannot be captured runs eagerly in both. `device` is a GPU's
+    index, "emulated", or for the dense group "cpu". Unless emulated, one untimed round comes
+    first. Raises `ValueError` for a bad argument, `DeviceError` if it cannot run.
     """
     chosen = find_problem(name, problem)
+    if mode == "graph" and chosen.uncapturable:
+        mode = "eager"
     opened = open_device(device)
     with Runner(chosen, opened, mode) as runner:
         if not opened.info.emulated:

@@ -31,6 +31,10 @@ class Problem(ABC):
     revision: ClassVar[int]  # raised by hand when the timed work changes
     tolerance: ClassVar[float]  # relative
     operation_type: ClassVar[str] = "floating point"
+    unit: ClassVar[str] = "op"  # what `operations` counts: NASA's "op", "FLOP", "key" or "byte"
+    multiplies_matrices: ClassVar[bool] = False  # so tensor cores count towards its peak
+    uncapturable: ClassVar[str | None] = None  # why it has no graph mode
+    runs_on_cpu: ClassVar[bool] = False  # on the device "cpu", which has libraries but no kernels
 
     @property
     @abstractmethod

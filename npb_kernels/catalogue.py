@@ -1,4 +1,4 @@
-"""Which benchmarks exist. Each is a folder whose package has a `PROBLEM` class."""
+"""Which benchmarks exist. Each of NPB's is a folder whose package has a `PROBLEM` class."""
 
 import importlib
 import keyword
@@ -8,13 +8,20 @@ from typing import Any
 from .benchmark import Problem
 
 BENCHMARKS = ("bt", "sp", "lu", "mg", "cg", "ft", "is", "ep")
+DENSE = ("gemm", "getrf", "potrf", "fft", "sort", "potrf-tiled", "getrf-tiled")
+TRANSFERS = ("h2d-pinned", "h2d-pageable", "d2h-pinned", "d2h-pageable")
 CLASSES = ("S", "W", "A", "B", "C", "D", "E")
 
 
 def find_benchmark(name: str) -> type[Problem]:
     folder = str(name).strip().lower()
+    if folder in DENSE + TRANSFERS:
+        from .dense import PROBLEMS
+
+        return PROBLEMS[folder]
     if folder not in BENCHMARKS:
-        raise ValueError(f"name must be one of {', '.join(BENCHMARKS)}, not {name!r}")
+        names = ", ".join(BENCHMARKS + DENSE + TRANSFERS)
+        raise ValueError(f"name must be one of {names}, not {name!r}")
     if keyword.iskeyword(folder):
         folder += "_"
     benchmark: type[Problem] = importlib.import_module(f".{folder}", __package__).PROBLEM
@@ -27,9 +34,10 @@ def find_problem(name: str, problem: str | Mapping[str, Any]) -> Problem:
     if isinstance(problem, Mapping):
         return benchmark.from_parameters(problem)
     letter = str(problem).strip().upper()
-    if letter not in CLASSES:
+    classes = benchmark.classes()
+    if letter not in classes:
         raise ValueError(
-            f"problem must be a class ({', '.join(CLASSES)}) or a dict of parameters, "
+            f"problem must be a class ({', '.join(classes)}) or a dict of parameters, "
             f"not {problem!r}"
         )
-    return benchmark.from_parameters(benchmark.classes()[letter]["parameters"])
+    return benchmark.from_parameters(classes[letter]["parameters"])

@@ -1,11 +1,11 @@
-"""A benchmark's work as data: buffers, kernels and the order of their launches."""
+"""A benchmark's work as data: buffers, kernel launches and library calls, in order."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -35,6 +35,7 @@ class Buffer:
     count: int
     dtype: DTypeLike = np.float64
     kept: bool = False
+    place: Literal["device", "pinned", "pageable"] = "device"  # the last two are on the host
 
     @property
     def nbytes(self) -> int:
@@ -84,11 +85,68 @@ class Launch:
     traffic: float  # bytes of global memory that it reads and writes, each counted once
     flops: float  # double-precision operations; a multiply-add is two
 
+    @property
+    def name(self) -> str:
+        return self.kernel
+
+
+@dataclass(frozen=True)
+class Block:
+    """A column-major matrix in a buffer, or a part of one. Its units are elements."""
+
+    buffer: Buffer
+    rows: int
+    columns: int
+    stride: int  # from one column to the next
+    offset: int = 0
+
+    def __getitem__(self, index: tuple[slice, slice]) -> Block:
+        rows, columns = range(self.rows)[index[0]], range(self.columns)[index[1]]
+        offset = self.offset + rows.start + columns.start * self.stride
+        return Block(self.buffer, len(rows), len(columns), self.stride, offset)
+
+    @property
+    def itemsize(self) -> int:
+        return np.dtype(self.buffer.dtype).itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self.rows * self.columns * self.itemsize
+
+
+@dataclass(frozen=True)
+class Stream:
+    name: str
+    urgent: bool = False  # its work goes ahead of other streams' where both are ready
+
+
+MAIN = Stream("main")  # where kernels are launched and the clock runs
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """A library routine, one of those that `devices.libraries.Routines` lists."""
+
+    name: str
+    arguments: tuple[Block | str | int | complex, ...] = ()
+    writes: tuple[Block, ...] = ()  # it only reads its other blocks
+    traffic: float = 0  # as for a launch
+    flops: float = 0
+    stream: Stream = MAIN
+    after: tuple[Call, ...] = field(default=(), repr=False)  # earlier calls on other streams
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [argument for argument in self.arguments if isinstance(argument, Block)]
+
+
+Step = Launch | Call
+
 
 @dataclass(frozen=True)
 class Loop:
     times: int
-    body: Sequence[Launch]
+    body: Sequence[Step]
 
 
 @dataclass(frozen=True)
@@ -97,27 +155,39 @@ class Upload:
 
     buffer: Buffer
     make: Callable[[], NDArray[Any]]
+    given: bool = False  # stands for data that a user has already, so making it is not set-up
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    setup: Sequence[Launch | Upload] = ()  # once
-    reset: Sequence[Launch] = ()  # before each round's clock starts
-    timed: Sequence[Launch | Loop]  # NASA's timed region
-    finish: Sequence[Launch] = ()  # after the clock stops
+    setup: Sequence[Step | Upload] = ()  # once
+    reset: Sequence[Step] = ()  # before each round's clock starts
+    timed: Sequence[Step | Loop]  # NASA's timed region
+    finish: Sequence[Step] = ()  # after the clock stops
     results: Sequence[Buffer]  # read back after each round
+    outputs: Sequence[Buffer] = ()  # what a user would read back, if that is not the results
+    library_bytes: int = 0  # the most that a GPU's libraries allocate: workspace, handles, code
+    host_bytes: int = 0  # host memory for making inputs and checking outputs, where it matters
 
     @property
     def loops(self) -> list[Loop]:
-        """The timed region, with each lone launch as a loop of one."""
+        """The timed region, with each lone step as a loop of one."""
         return [step if isinstance(step, Loop) else Loop(1, [step]) for step in self.timed]
 
     @property
-    def launches(self) -> list[Launch]:
-        """Each distinct launch of every phase."""
-        timed = (launch for loop in self.loops for launch in loop.body)
+    def steps(self) -> list[Step]:
+        """Each distinct step of every phase."""
+        timed = (step for loop in self.loops for step in loop.body)
         steps = dict.fromkeys([*self.setup, *self.reset, *timed, *self.finish])
-        return [step for step in steps if isinstance(step, Launch)]
+        return [step for step in steps if isinstance(step, Step)]
+
+    @property
+    def launches(self) -> list[Launch]:
+        return [step for step in self.steps if isinstance(step, Launch)]
+
+    @property
+    def calls(self) -> list[Call]:
+        return [step for step in self.steps if isinstance(step, Call)]
 
     @property
     def kernels(self) -> dict[Source, list[str]]:
@@ -129,19 +199,38 @@ class Plan:
 
     @property
     def buffers(self) -> list[Buffer]:
-        arguments = (argument for launch in self.launches for argument in launch.arguments)
-        return list(dict.fromkeys(each for each in arguments if isinstance(each, Buffer)))
+        return buffers_of(self.steps)
 
     @property
-    def device_bytes(self) -> int:
-        """The most device memory that running this plan allocates. Small buffers share pages."""
-        sizes = [buffer.nbytes for buffer in self.buffers]
+    def buffer_bytes(self) -> int:
+        """What the buffers take of the device's memory. Small ones share pages."""
+        sizes = [buffer.nbytes for buffer in self.buffers if buffer.place == "device"]
         small = sum(2 * round_up(size, 512) for size in sizes if size <= PAGE_BYTES // 2)
         large = [size for size in sizes if size > PAGE_BYTES // 2]
         return sum(round_up(size, PAGE_BYTES) for size in [small, *large])
 
+    @property
+    def device_bytes(self) -> int:
+        """The most device memory that running this plan allocates."""
+        return self.buffer_bytes + self.library_bytes
 
-def unrolled(loops: Iterable[Loop]) -> Iterator[Launch]:
+    def on_one_stream(self) -> Plan:
+        """The same work with nothing side by side, so that each step can be timed."""
+        timed = [
+            replace(step, stream=MAIN, after=()) if isinstance(step, Call) else step
+            for step in self.timed
+            if not isinstance(step, Call) or step.arguments  # the others only join streams
+        ]
+        return replace(self, timed=timed)
+
+
+def buffers_of(steps: Iterable[Step]) -> list[Buffer]:
+    arguments = (argument for step in steps for argument in step.arguments)
+    named = (each.buffer if isinstance(each, Block) else each for each in arguments)
+    return list(dict.fromkeys(each for each in named if isinstance(each, Buffer)))
+
+
+def unrolled(loops: Iterable[Loop]) -> Iterator[Step]:
     for loop in loops:
         for _ in range(loop.times):
             yield from loop.body

@@ -1,7 +1,8 @@
-"""Executes any plan on any device, launch by launch or as a graph."""
+"""Executes any plan on any device, step by step or as a graph."""
 
 from __future__ import annotations
 
+import statistics
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,9 +10,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from .benchmark import Problem, Values
 from .devices import Action, Device
-from .plan import Launch, Loop, Upload, unrolled
+from .devices.host import require_memory
+from .plan import Buffer, Loop, Step, Upload, buffers_of, unrolled
 from .verification import Check
 
 MODES = ("eager", "graph")
@@ -28,6 +32,7 @@ class Outcome:
     values: Values
     verified: bool | None  # None where there is no reference
     failures: Sequence[Check]
+    launching: float = 0.0  # seconds that the host spent issuing the timed region
 
 
 class Runner:
@@ -36,11 +41,19 @@ class Runner:
     def __init__(self, problem: Problem, device: Device, mode: str) -> None:
         if mode not in MODES:
             raise ValueError(f"mode must be one of {', '.join(MODES)}, not {mode!r}")
+        if mode == "graph" and problem.uncapturable:
+            raise ValueError(f"{problem.name} has no graph mode: {problem.uncapturable}")
+        if device.info.threads and not problem.runs_on_cpu:
+            raise ValueError(f"the device 'cpu' runs the dense group alone, not {problem.name}")
         self.problem = problem
         self.device = device
         self.mode = mode
         self.plan = problem.plan(device.limits)
         self.overheads = {"compile": 0.0, "setup": 0.0, "capture": 0.0}  # seconds
+        self.versions: dict[str, str] = {}  # of the libraries that the plan calls
+        self.actions: dict[Step, Action] = {}
+        self._launching = 0.0
+        self._runs: list[float] = []  # each round's seconds, with what a user would wait for
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -51,13 +64,24 @@ class Runner:
                     buffer: stack.enter_context(self.device.allocate(buffer))
                     for buffer in self.plan.buffers
                 }
-                self._actions = {launch: self._bind(launch) for launch in self.plan.launches}
+                for launch in self.plan.launches:
+                    self.actions[launch] = self.modules[launch.source].bind(launch, self._memory)
+            stack.callback(self.actions.clear)
+            if calls := self.plan.calls:
+                require_memory(self.plan.host_bytes, "its inputs and outputs")
+                with self._overhead("compile"):  # libraries load and choose their kernels
+                    libraries = stack.enter_context(self.device.libraries())
+                    self.actions.update(libraries.bind(calls, self._memory).items())
+                self.versions = libraries.versions
+            with self._overhead("setup"):
                 self._set_up()
+            self._timed = [(loop.times, self._bound(loop.body)) for loop in self.plan.loops]
             if self.mode == "graph":
+                if calls:  # a library finishes starting at its first call, which no graph may hold
+                    with self._overhead("compile"):
+                        self.repeat()
                 with self._overhead("capture"):
                     self._timed = self._graphs()
-            else:
-                self._timed = [(loop.times, self._bound(loop.body)) for loop in self.plan.loops]
             stack.callback(self._timed.clear)
             self._release = stack.pop_all()
         return self
@@ -65,57 +89,111 @@ class Runner:
     def __exit__(self, *_: object) -> None:
         self._release.close()
 
-    def round(self) -> Outcome:
-        """Poison, reset, run under the clock, and verify."""
-        for buffer, memory in self._memory.items():
-            if not buffer.kept:
-                memory.poison()
+    @property
+    def peak(self) -> float | None:
+        """The most FLOP/s that the device could reach on this problem, where that is known."""
+        if self.problem.unit != "FLOP":
+            return None
+        info = self.device.info
+        return info.fp64_matrix_peak if self.problem.multiplies_matrices else info.fp64_peak
+
+    def round(self, timed: Action | None = None) -> Outcome:
+        """Poison, reset, run under the clock, and verify. A profiler issues the steps itself."""
+        self._poison(self._memory)
+        self.device.synchronize()
+        start = time.perf_counter()
         _perform(self._bound(self.plan.reset))
-        seconds = self.device.time(self._run_timed)
+        seconds = self.device.time(timed or self._run_timed)
+        if not timed:
+            self._runs.append(seconds if self.device.info.threads else time.perf_counter() - start)
         _perform(self._bound(self.plan.finish))
         results = {buffer.name: self._memory[buffer].download() for buffer in self.plan.results}
         values = self.problem.values(results)
         expected = self.problem.expected
         failures = [check for check in self.problem.checks(values, expected) if not check.passed]
         verified = not failures if expected or failures else None
-        return Outcome(seconds, values, verified, failures)
+        return Outcome(seconds, values, verified, failures, self._launching)
+
+    def repeat(self, times: int = 1) -> float:
+        """Resets and runs back to back, unverified, as an energy counter needs. Gives the time."""
+        scratch = buffers_of(self.plan.launches)  # a kernel may rely on poison; a library does not
+        reset = self._bound(self.plan.reset)
+
+        def work() -> None:
+            for _ in range(times):
+                self._poison(scratch)
+                _perform(reset)
+                self._run_timed()
+
+        return self.device.time(work)
+
+    def end_to_end(self) -> float:
+        """Seconds from inputs on the host to outputs on the host, from the rounds run so far.
+
+        That is set-up, capture, a typical round and the copy back, but not compiling or verifying.
+        """
+        seconds = statistics.median_low(self._runs)
+        if self.device.info.threads:  # a CPU works on the data where it lies
+            return seconds
+        for buffer in self.plan.outputs or self.plan.results:
+            array = np.full(buffer.count, 1, buffer.dtype)  # its pages exist, as a user's would
+            start = time.perf_counter()
+            self._memory[buffer].download(array)
+            seconds += time.perf_counter() - start
+            del array
+        return seconds + self.overheads["setup"] + self.overheads["capture"]
 
     def _compile(self) -> None:
         kernels = self.plan.kernels
         with ThreadPoolExecutor() as pool:
             binaries = list(pool.map(self.device.compile, kernels, kernels.values()))
-        self._modules = dict(zip(kernels, map(self.device.load, binaries), strict=True))
+        self.modules = dict(zip(kernels, map(self.device.load, binaries), strict=True))
 
-    def _bind(self, launch: Launch) -> Action:
-        return self._modules[launch.source].bind(launch, self._memory)
-
-    def _bound(self, launches: Iterable[Launch]) -> list[Action]:
-        return [self._actions[launch] for launch in launches]
+    def _bound(self, steps: Iterable[Step]) -> list[Action]:
+        return [self.actions[step] for step in steps]
 
     def _set_up(self) -> None:
         for step in self.plan.setup:
             if isinstance(step, Upload):
-                self._memory[step.buffer].upload(step.make())
+                self._upload(step)
             else:
-                self._actions[step]()
+                self.actions[step]()
+
+    def _upload(self, step: Upload) -> None:
+        start = time.perf_counter()
+        array = step.make()
+        made = time.perf_counter()
+        self._memory[step.buffer].upload(array)
+        if step.given:  # neither making it nor freeing it counts
+            uploaded = time.perf_counter()
+            del array
+            self.overheads["setup"] -= (made - start) + (time.perf_counter() - uploaded)
+
+    def _poison(self, buffers: Iterable[Buffer]) -> None:
+        for buffer in buffers:
+            if not buffer.kept:
+                self._memory[buffer].poison()
 
     def _graphs(self) -> list[tuple[int, list[Action]]]:
         loops = self.plan.loops
-        if sum(loop.times * len(loop.body) for loop in loops) <= MAX_GRAPH_NODES:
+        nodes = sum(loop.times * len(loop.body) for loop in loops)
+        if nodes <= MAX_GRAPH_NODES or self.plan.calls:  # streams must join within one graph
             loops = [Loop(1, list(unrolled(loops)))]
         return [(loop.times, [self.device.capture(self._bound(loop.body))]) for loop in loops]
 
     def _run_timed(self) -> None:
+        start = time.perf_counter()
         for times, actions in self._timed:
             for _ in range(times):
                 _perform(actions)
+        self._launching = time.perf_counter() - start
 
     @contextmanager
     def _overhead(self, name: str) -> Iterator[None]:
         start = time.perf_counter()
         yield
         self.device.synchronize()
-        self.overheads[name] = time.perf_counter() - start
+        self.overheads[name] += time.perf_counter() - start
 
 
 def _perform(actions: Iterable[Callable[[], None]]) -> None:

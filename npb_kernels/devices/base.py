@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from ..limits import Limits
-from ..plan import Buffer, Launch, Source
+from ..plan import Buffer, Call, Launch, Source
 
 Action = Callable[[], None]  # enqueues work, and need not wait for it
 
@@ -23,6 +23,9 @@ class DeviceInfo:
     compute_capability: str | None
     pci_bus_id: str | None
     versions: dict[str, str]  # of the software between the kernels' source and the hardware
+    threads: int | None = None  # of the device "cpu" alone
+    fp64_peak: float | None = None  # FLOP/s, where known
+    fp64_matrix_peak: float | None = None  # with tensor cores, on a card that has them for FP64
 
 
 class Memory(Protocol):
@@ -32,13 +35,23 @@ class Memory(Protocol):
     def address(self) -> int: ...
     def poison(self) -> None: ...
     def upload(self, array: NDArray[Any]) -> None: ...
-    def download(self) -> NDArray[Any]: ...
+    def download(self, into: NDArray[Any] | None = None) -> NDArray[Any]: ...
 
 
 class Module(Protocol):
     """A compiled and loaded source."""
 
     def bind(self, launch: Launch, memory: Mapping[Buffer, Memory]) -> Action: ...
+
+
+class Libraries(Protocol):
+    """BLAS, LAPACK, FFT and sort, with whatever streams, handles and workspace they need."""
+
+    versions: dict[str, str]  # of those in use that the device's `info` does not name
+
+    def bind(
+        self, calls: Sequence[Call], memory: Mapping[Buffer, Memory]
+    ) -> dict[Call, Action]: ...
 
 
 class Device(Protocol):
@@ -51,6 +64,7 @@ class Device(Protocol):
         """The binary's place in the compile cache. May be called from any thread."""
 
     def load(self, binary: Path) -> Module: ...
+    def libraries(self) -> AbstractContextManager[Libraries]: ...
     def capture(self, actions: Sequence[Action]) -> Action: ...
     def synchronize(self) -> None: ...
     def time(self, work: Action) -> float:

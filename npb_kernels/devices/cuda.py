@@ -1,8 +1,8 @@
-"""A CUDA card, through CuPy. All work goes to one stream."""
+"""A CUDA card, through CuPy. All kernels go to one stream."""
 
 import functools
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,11 @@ from numpy.typing import NDArray
 from ..limits import Limits
 from ..plan import Buffer, Launch, Source
 from . import nvrtc
-from .base import Action, DeviceInfo, Memory, PackedArguments
+from .base import Action, DeviceInfo, Libraries, Memory, PackedArguments
 from .diagnosis import cuda_version
 from .errors import DeviceError, DeviceUnavailable, OutOfMemory
+from .host import HostMemory
+from .peak import fp64_peaks
 
 OUT_OF_MEMORY, LAUNCH_TIMEOUT = 2, 702  # CUDA's status codes
 
@@ -52,8 +54,14 @@ class CudaDevice:
                 f"{error}. Check with nvidia-smi whether another process holds the card."
             ) from error
         properties = runtime.getDeviceProperties(index)
+        self._architecture = int(self._card.compute_capability)
+        name = properties["name"].decode()
+        kilohertz = runtime.deviceGetAttribute(runtime.cudaDevAttrClockRate, index)
+        peak, matrix_peak = fp64_peaks(
+            name, self._architecture, properties["multiProcessorCount"], kilohertz * 1e3
+        )
         self.info = DeviceInfo(
-            name=properties["name"].decode(),
+            name=name,
             emulated=False,
             memory_bytes=properties["totalGlobalMem"],
             compute_capability=f"{properties['major']}.{properties['minor']}",
@@ -64,6 +72,8 @@ class CudaDevice:
                 "nvrtc": nvrtc.version(),
                 "cupy": cupy.__version__,
             },
+            fp64_peak=peak,
+            fp64_matrix_peak=matrix_peak,
         )
         self.limits = Limits(
             multiprocessors=properties["multiProcessorCount"],
@@ -75,7 +85,6 @@ class CudaDevice:
                 runtime.cudaDevAttrSingleToDoublePrecisionPerfRatio, index
             ),
         )
-        self._architecture = int(self._card.compute_capability)
 
     def free_bytes(self) -> int:
         with explained("reading the free memory"):
@@ -83,8 +92,12 @@ class CudaDevice:
 
     @contextmanager
     def allocate(self, buffer: Buffer) -> Iterator[Memory]:
+        memory: CudaMemory | HostMemory
         with explained(f"allocating {buffer.name}"):
-            memory = CudaMemory(buffer, self.stream)
+            if buffer.place == "device":
+                memory = CudaMemory(buffer, self.stream)
+            else:
+                memory = HostMemory(buffer, _pinned if buffer.place == "pinned" else None)
         try:
             yield memory
         finally:
@@ -96,6 +109,11 @@ class CudaDevice:
     def load(self, binary: Path) -> "CudaModule":
         with explained("loading kernels"):
             return CudaModule(nvrtc.Cubin.read(binary), self.stream)
+
+    def libraries(self) -> AbstractContextManager[Libraries]:
+        from .cuda_libraries import CudaLibraries
+
+        return closing(CudaLibraries(self.stream))
 
     def capture(self, actions: Sequence[Action]) -> Action:
         with explained("capturing the graph"):
@@ -123,6 +141,12 @@ class CudaDevice:
             return float(cupy.cuda.get_elapsed_time(self._start, self._stop)) / 1000
 
 
+def _pinned(count: int) -> NDArray[np.uint8]:
+    """Page-locked bytes from outside CuPy's pool, which would keep them."""
+    pointer = cupy.cuda.PinnedMemoryPointer(cupy.cuda.PinnedMemory(count), 0)
+    return np.frombuffer(pointer, np.uint8, count)
+
+
 class CudaMemory:
     def __init__(self, buffer: Buffer, stream: Any) -> None:
         self._buffer = buffer
@@ -141,8 +165,8 @@ class CudaMemory:
             self._pointer.copy_from_host_async(array.ctypes.data, array.nbytes, self._stream)
             self._stream.synchronize()
 
-    def download(self) -> NDArray[Any]:
-        array = np.empty(self._buffer.count, self._buffer.dtype)
+    def download(self, into: NDArray[Any] | None = None) -> NDArray[Any]:
+        array = np.empty(self._buffer.count, self._buffer.dtype) if into is None else into
         with explained(f"reading {self._buffer.name}"):
             self._pointer.copy_to_host_async(array.ctypes.data, array.nbytes, self._stream)
             self._stream.synchronize()
@@ -158,12 +182,12 @@ class CudaModule:
         self._stream = stream
         self._module = cupy.cuda.Module()
         self._module.load(cubin.code)
-        self._functions = {
+        self.functions = {
             kernel: self._module.get_function(symbol) for kernel, symbol in cubin.symbols.items()
         }
 
     def bind(self, launch: Launch, memory: Mapping[Buffer, Memory]) -> Action:
-        function = self._functions[launch.kernel].ptr
+        function = self.functions[launch.kernel].ptr
         dynamic_shared = driver.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
         with explained(f"preparing {launch.kernel}"):
             if launch.shared_bytes > driver.funcGetAttribute(dynamic_shared, function):

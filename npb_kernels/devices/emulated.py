@@ -6,29 +6,22 @@ import platform
 import shlex
 import shutil
 import subprocess
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from ..limits import GTX_1060, Limits
 from ..plan import PACKAGE, Buffer, Launch, Source
 from .base import Action, DeviceInfo, Memory, PackedArguments
 from .cache import cached, define_options
 from .diagnosis import require_linux
-from .errors import DeviceError, DeviceUnavailable, OutOfMemory
+from .errors import DeviceError, DeviceUnavailable
+from .host import HostDevice, total_memory
 
 HEADERS = [Path(__file__).with_name(name) for name in ("emulator.h", "fiber.h")]
 OPTIONS = ["-std=c++17", "-O2", "-fno-strict-aliasing", "-fno-math-errno", "-fvisibility=hidden"]
-GUARD_BYTES = 256  # on both sides of each buffer; also its alignment, as on a card
-GUARD_PATTERN = 0xFF
 
 
-class EmulatedDevice:
+class EmulatedDevice(HostDevice):
     """`reverse` runs threads and blocks last to first, which exposes other missing barriers."""
 
     def __init__(self, limits: Limits = GTX_1060, *, reverse: bool = False) -> None:
@@ -39,24 +32,11 @@ class EmulatedDevice:
         self.info = DeviceInfo(
             name="emulated",
             emulated=True,
-            memory_bytes=os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
+            memory_bytes=total_memory(),
             compute_capability=None,
             pci_bus_id=None,
             versions={"compiler": version},
         )
-
-    def free_bytes(self) -> int:
-        fields = dict(line.split()[:2] for line in Path("/proc/meminfo").read_text().splitlines())
-        return int(fields["MemAvailable:"]) * 1024
-
-    @contextmanager
-    def allocate(self, buffer: Buffer) -> Iterator[Memory]:
-        memory = HostMemory(buffer)
-        try:
-            yield memory
-            memory.check_guards()
-        finally:
-            memory.free()
 
     def compile(self, source: Source, kernels: Sequence[str]) -> Path:
         table = ", ".join(f'{{"{name}", emulator::entry<({name})>}}' for name in kernels)
@@ -84,51 +64,6 @@ class EmulatedDevice:
 
     def load(self, binary: Path) -> "HostModule":
         return HostModule(binary, self.limits, self._reverse)
-
-    def capture(self, actions: Sequence[Action]) -> Action:
-        def replay() -> None:
-            for action in actions:
-                action()
-
-        return replay
-
-    def synchronize(self) -> None:
-        """Launches have finished when they return."""
-
-    def time(self, work: Action) -> float:
-        start = time.perf_counter()
-        work()
-        return time.perf_counter() - start
-
-
-class HostMemory:
-    def __init__(self, buffer: Buffer) -> None:
-        self._name = buffer.name
-        try:
-            block = np.full(buffer.nbytes + 3 * GUARD_BYTES, GUARD_PATTERN, np.uint8)
-        except (MemoryError, ValueError) as error:
-            raise OutOfMemory(f"out of memory while allocating {buffer.name}") from error
-        start = GUARD_BYTES + -block.ctypes.data % GUARD_BYTES
-        before, inside, after = np.split(block, [start, start + buffer.nbytes])
-        self._guards = before, after
-        self._array = inside.view(buffer.dtype)
-        self.address = int(inside.ctypes.data)
-
-    def poison(self) -> None:
-        self._array.view(np.uint8).fill(0xFF)
-
-    def upload(self, array: NDArray[Any]) -> None:
-        self._array[: array.size] = array.ravel()
-
-    def download(self) -> NDArray[Any]:
-        return self._array.copy()
-
-    def check_guards(self) -> None:
-        if any((guard != GUARD_PATTERN).any() for guard in self._guards):
-            raise DeviceError(f"a kernel wrote outside the buffer {self._name}")
-
-    def free(self) -> None:
-        del self._array, self._guards
 
 
 class HostModule:

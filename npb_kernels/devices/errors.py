@@ -9,5 +9,9 @@ class DeviceUnavailable(DeviceError):
     """Nothing can run on this device. The message gives the cause and the cure."""
 
 
+class MissingLibrary(DeviceUnavailable):
+    """A library of the dense group is not installed. Other benchmarks can still run."""
+
+
 class OutOfMemory(DeviceError):
     """A buffer could not be allocated. The device is still usable."""

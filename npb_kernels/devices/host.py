@@ -1,0 +1,110 @@
+"""What the devices that run on the CPU share: memory, libraries and the clock."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..limits import GIB
+from ..plan import Buffer
+from .base import Action, DeviceInfo, Libraries, Memory
+from .errors import DeviceError, OutOfMemory
+
+GUARD_BYTES = 256  # on both sides of each buffer; also its alignment, as on a card
+GUARD_PATTERN = 0xFF
+
+
+def total_memory() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
+def available_memory() -> int:
+    fields = dict(line.split()[:2] for line in Path("/proc/meminfo").read_text().splitlines())
+    return int(fields["MemAvailable:"]) * 1024
+
+
+def require_memory(needed: int, purpose: str) -> None:
+    """Linux would grant the memory, and kill the process for using it."""
+    if needed > (available := available_memory()):
+        raise OutOfMemory(
+            f"needs {needed / GIB:.1f} GiB of host memory for {purpose}, "
+            f"and {available / GIB:.1f} GiB is available"
+        )
+
+
+class HostDevice:
+    info: DeviceInfo
+
+    def free_bytes(self) -> int:
+        return available_memory()
+
+    @contextmanager
+    def allocate(self, buffer: Buffer) -> Iterator[Memory]:
+        memory = HostMemory(buffer)
+        try:
+            yield memory
+            memory.check_guards()
+        finally:
+            memory.free()
+
+    def libraries(self) -> AbstractContextManager[Libraries]:
+        from .host_libraries import host_libraries
+
+        return host_libraries(self.info.threads or 1)
+
+    def capture(self, actions: Sequence[Action]) -> Action:
+        def replay() -> None:
+            for action in actions:
+                action()
+
+        return replay
+
+    def synchronize(self) -> None:
+        """Steps have finished when they return."""
+
+    def time(self, work: Action) -> float:
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+
+class HostMemory:
+    def __init__(
+        self, buffer: Buffer, allocate: Callable[[int], NDArray[np.uint8]] | None = None
+    ) -> None:
+        self._name = buffer.name
+        size = buffer.nbytes + 3 * GUARD_BYTES
+        require_memory(size, buffer.name)
+        try:
+            block = allocate(size) if allocate else np.empty(size, np.uint8)
+        except MemoryError as error:
+            raise OutOfMemory(f"out of memory while allocating {buffer.name}") from error
+        block.fill(GUARD_PATTERN)
+        start = GUARD_BYTES + -block.ctypes.data % GUARD_BYTES
+        before, inside, after = np.split(block, [start, start + buffer.nbytes])
+        self._guards = before, after
+        self._array = inside.view(buffer.dtype)
+        self.address = int(inside.ctypes.data)
+
+    def poison(self) -> None:
+        self._array.view(np.uint8).fill(0xFF)
+
+    def upload(self, array: NDArray[Any]) -> None:
+        self._array[: array.size] = array.ravel()
+
+    def download(self, into: NDArray[Any] | None = None) -> NDArray[Any]:
+        array = np.empty_like(self._array) if into is None else into
+        np.copyto(array, self._array)
+        return array
+
+    def check_guards(self) -> None:
+        if any((guard != GUARD_PATTERN).any() for guard in self._guards):
+            raise DeviceError(f"a kernel wrote outside the buffer {self._name}")
+
+    def free(self) -> None:
+        del self._array, self._guards
