@@ -2,7 +2,10 @@
 
 import dataclasses
 import itertools
+import statistics
 import typing
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,6 +13,7 @@ from .result import Result
 
 MEASURED, EMULATED, NSIGHT = "events", "emulated", "Nsight Compute"  # a profile's sources
 SMALLEST, LARGEST = 1e-15, 1e30  # of any figure but zero, so that no ratio of them overflows
+SUMS = ("launches", "seconds", "gap_seconds", "traffic", "flops", "single_flops")
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,27 @@ class Profile:
             return cls(str(plain["source"]), kernels, _checked(Ceilings, plain["ceilings"]))
         except (AttributeError, KeyError, TypeError) as error:
             raise TypeError(f"the profile of {result.name} cannot be read: {error}") from None
+
+
+def combine(parts: Iterable[Kernel]) -> list[Kernel]:
+    """One for each name, the longest first. A figure that any part lacks is unknown."""
+    named = defaultdict(list)
+    for part in parts:
+        named[part.name].append(part)
+    kernels = []
+    for name, own in named.items():
+        weights, figures = [part.seconds for part in own], {}
+        for field in dataclasses.fields(Kernel)[1:]:
+            values = [getattr(part, field.name) for part in own]
+            if None in values:
+                continue
+            if field.name in SUMS:
+                figures[field.name] = sum(values)
+            else:
+                same = len(set(values)) == 1
+                figures[field.name] = values[0] if same else statistics.fmean(values, weights)
+        kernels.append(Kernel(name, **figures))
+    return sorted(kernels, key=lambda kernel: -kernel.seconds)
 
 
 def _known(record: Kernel | Ceilings) -> dict[str, Any]:
