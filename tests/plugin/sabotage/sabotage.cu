@@ -1,0 +1,12 @@
+__device__ long long now() {
+  long long nanoseconds;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+  return nanoseconds;
+}
+
+extern "C" __global__ void spin(long long nanoseconds) {
+  for (const long long end = now() + nanoseconds; now() < end;) {
+  }
+}
+
+extern "C" __global__ void write_to(long long address) { *(volatile int*)address = 1; }

@@ -1,0 +1,38 @@
+"""Adds a real kernel to the timed work of chosen cases, in each process with this on its path.
+
+SABOTAGE holds JSON such as {"ep-graph": ["spin", 1000]}: a kernel of sabotage.cu and its argument.
+"""
+
+import json
+import os
+from pathlib import Path
+from unittest import mock
+
+import npb_kernels.runner
+
+ORDERS = json.loads(os.environ["SABOTAGE"])
+
+
+class Runner(npb_kernels.runner.Runner):
+    kernel = None
+
+    def round(self):
+        if not (order := ORDERS.get(f"{self.problem.name}-{self.mode}")):
+            return super().round()
+        if not self.kernel:
+            import cupy
+
+            source = Path(__file__).with_name("sabotage.cu").read_text()
+            self.kernel = cupy.RawModule(code=source).get_function(order[0])
+        time = self.device.time
+
+        def sabotaged(work):
+            work()
+            with self.device.stream:
+                self.kernel((1,), (1,), (order[1],))
+
+        with mock.patch.object(self.device, "time", lambda work: time(lambda: sabotaged(work))):
+            return super().round()
+
+
+npb_kernels.runner.Runner = Runner

@@ -1,0 +1,76 @@
+"""A fault costs one test, and leaves nothing behind."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+THREE = "--npb-bench=mg,cg,ep --npb-mode=graph"
+
+
+@pytest.mark.parametrize(
+    ("fault", "option", "message"),
+    [
+        ("wrong in round 2", "", "zeta = 8.5, reference 8.0, error 6.25e-02, tolerance 1e-10"),
+        ("illegal address", "", "cudaErrorIllegalAddress"),
+        ("crash", "", "crashed (Segmentation fault)"),
+        ("hang", "--npb-timeout=2", "raise --npb-timeout"),
+    ],
+)
+def test_a_fault_fails_one_test_and_the_next_gets_a_fresh_worker(
+    project, box, fault, option, message
+):
+    box.set(faults={"cg-graph": fault})
+    project.run(f"{THREE} {option} --benchmark-json=out.json").assert_outcomes(passed=2, failed=1)
+    assert message in project.failures["test_npb[cg-A-graph]"]
+    first, faulty, last = (event["pid"] for event in box.events("start"))
+    assert first == faulty != last
+    for document in map(project.json, ["out.json", project.runs[0]]):
+        assert [each["param"] for each in document["benchmarks"]] == ["mg-A-graph", "ep-A-graph"]
+        (failed,) = document["npb"]["failed"]
+        assert message in failed["reason"]
+        assert (failed["name"], failed["verified"], failed["mops"]) == ("cg-A-graph", False, None)
+
+
+@pytest.mark.gpu
+def test_a_real_illegal_address_and_a_real_hang_each_fail_one_test(project, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("sabotage")), prepend=os.pathsep)
+    orders = {"is-graph": ["write_to", 8], "ep-eager": ["spin", 100 * 10**9]}
+    monkeypatch.setenv("SABOTAGE", json.dumps(orders))
+    project.run("--npb-bench=is,ep --npb-timeout=8").assert_outcomes(passed=2, failed=2)
+    assert "illegal memory access" in project.failures["test_npb[is-A-graph]"]
+    assert "Timed out after 8" in project.failures["test_npb[ep-A-eager]"]
+    timed = [each.name for each in project.last_run.results if each.takes]
+    assert timed == ["is-A-eager", "ep-A-graph"]
+
+
+def test_a_hang_ends_without_any_option(project, box, monkeypatch):
+    monkeypatch.setattr("pytest_npb.measure.station.SILENCE_SECONDS", 0.5)
+    box.set(faults={"ep-graph": "hang"})
+    project.run("--npb-bench=ep --npb-mode=graph").assert_outcomes(failed=1)
+    assert "Timed out" in project.failures["test_npb[ep-A-graph]"]
+
+
+@pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
+def test_a_stopped_run_keeps_its_results_and_frees_the_card(project, box, blow):
+    box.set(faults={"cg-graph": "hang"})
+    with project.start(THREE) as process:
+        worker = box.await_start("cg-graph")["pid"]
+        process.send_signal(blow)
+        process.communicate()
+    assert process.returncode != 0
+    box.await_death(worker)
+    assert [each.name for each in project.last_run.results] == ["mg-A-graph"]
+    assert not project.last_run.complete
+    project.run("--npb-bench=ep --npb-lock-timeout=1").assert_outcomes(passed=2)
+
+
+def test_a_home_that_cannot_be_written_does_not_stop_a_run(project, monkeypatch):
+    home = project.pytester.makefile(".txt", "a file, in which not even root can make a folder")
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.delenv("NPB_CACHE_DIR")
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    result = project.run("npb::test_npb[ep-S-graph] --npb-device=emulated", own_process=True)
+    result.assert_outcomes(passed=1)
