@@ -1,0 +1,150 @@
+name: pytest-npb
+description: Verify and time this runner's GPU, and fail when it is slower than its baseline.
+
+inputs:
+  mode:
+    description: "`gate` against the baseline, or `record` this run as the baseline."
+    default: gate
+  class:
+    description: Problem classes, such as `A,B`. Empty runs only your own tests.
+    default: A
+  bench:
+    description: Benchmarks, such as `cg,mg`. Empty is all eight.
+    default: ""
+  device:
+    description: "`0,1`, `all` or `emulated`. Empty is the first GPU."
+    default: ""
+  tolerance:
+    description: The slowdown allowed, such as `3%`. Empty is the ini file's, or 5%.
+    default: ""
+  paths:
+    description: Your own tests. Quote a path that holds a space.
+    default: ""
+  arguments:
+    description: More arguments for pytest, such as `-n auto`.
+    default: ""
+  install:
+    description: More arguments for `pip install`, such as `. -r requirements.txt`.
+    default: ""
+  store:
+    description: Where runs and baselines outlive the checkout. Empty is under the runner's home.
+    default: ""
+  python:
+    description: The Python, 3.11 or later, from which the environment is made.
+    default: python3
+  cupy-version:
+    description: The exact version of CuPy.
+    default: 14.3.0
+  nvrtc-version:
+    description: The exact version of NVRTC, which also chooses between CUDA 12 and 13.
+    default: 12.9.86
+  artifact-name:
+    description: The name of the uploaded results. Each job of a matrix needs its own.
+    default: npb-results
+
+outputs:
+  results:
+    description: The folder that holds run.json, junit.xml and summary.md.
+    value: ${{ steps.places.outputs.results }}
+
+# Inputs reach the shell only through `env`. xargs splits a list into words and expands nothing.
+runs:
+  using: composite
+  steps:
+    - name: Choose folders
+      id: places
+      shell: bash
+      env:
+        STORE: ${{ inputs.store }}
+      run: |
+        work=$(mktemp -d "$RUNNER_TEMP/npb.XXXXXX")
+        mkdir "$work/results"
+        {
+          echo "venv=$work/venv"
+          echo "results=$work/results"
+          echo "store=${STORE:-$HOME/.local/share/pytest-npb/$GITHUB_REPOSITORY}"
+        } >> "$GITHUB_OUTPUT"
+
+    - name: Install
+      shell: bash
+      env:
+        VENV: ${{ steps.places.outputs.venv }}
+        PYTHON: ${{ inputs.python }}
+        CUPY: ${{ inputs.cupy-version }}
+        NVRTC: ${{ inputs.nvrtc-version }}
+        INSTALL: ${{ inputs.install }}
+      run: |
+        case $NVRTC in
+          12.*) cuda=12 nvrtc=nvidia-cuda-nvrtc-cu12 ;;
+          13.*) cuda=13 nvrtc=nvidia-cuda-nvrtc ;;
+          *) echo "::error title=pytest-npb::nvrtc-version must start with 12. or 13." && exit 2 ;;
+        esac
+        "$PYTHON" -m venv "$VENV"
+        # The plugin is this action's own checkout, so the ref in `uses:` pins it.
+        xargs "$VENV/bin/pip" install --quiet "${GITHUB_ACTION_PATH}[cuda$cuda]" \
+          "cupy-cuda${cuda}x==$CUPY" "$nvrtc==$NVRTC" <<< "$INSTALL"
+
+    - name: Run
+      id: run
+      shell: bash
+      env:
+        VENV: ${{ steps.places.outputs.venv }}
+        RESULTS: ${{ steps.places.outputs.results }}
+        STORE: ${{ steps.places.outputs.store }}
+        MODE: ${{ inputs.mode }}
+        CLASS: ${{ inputs.class }}
+        BENCH: ${{ inputs.bench }}
+        DEVICE: ${{ inputs.device }}
+        TOLERANCE: ${{ inputs.tolerance }}
+        PATHS: ${{ inputs.paths }}
+        ARGUMENTS: ${{ inputs.arguments }}
+      run: |
+        case $MODE in
+          gate) purpose=--npb-compare ;;
+          record) purpose=--npb-save-baseline ;;
+          *) echo "::error title=pytest-npb::mode must be gate or record." && exit 2 ;;
+        esac
+        xargs "$VENV/bin/pytest" "$purpose" "--npb-store=$STORE" \
+          ${CLASS:+"--npb-class=$CLASS"} ${BENCH:+"--npb-bench=$BENCH"} \
+          ${DEVICE:+"--npb-device=$DEVICE"} ${TOLERANCE:+"--npb-tolerance=$TOLERANCE"} \
+          "--benchmark-json=$RESULTS/run.json" "--junitxml=$RESULTS/junit.xml" \
+          <<< "$ARGUMENTS $PATHS"
+
+    - name: Summarise
+      if: ${{ !cancelled() && steps.run.outcome != 'skipped' }}
+      shell: bash
+      env:
+        VENV: ${{ steps.places.outputs.venv }}
+        RESULTS: ${{ steps.places.outputs.results }}
+        STORE: ${{ steps.places.outputs.store }}
+        MODE: ${{ inputs.mode }}
+        TOLERANCE: ${{ inputs.tolerance }}
+        OUTCOME: ${{ steps.run.outcome }}
+      run: |
+        compare() { # the step above has already passed or failed the job
+          "$VENV/bin/pytest-npb" compare "$STORE/baselines" "$RESULTS/run.json" \
+            ${TOLERANCE:+"--tolerance=$TOLERANCE"} --format "$1" || true
+        }
+        summary=$RESULTS/summary.md
+        if [ "$MODE" = gate ] && [ ! -d "$STORE/baselines" ]; then
+          advice="There is no baseline yet. To record one, run this workflow by hand with mode: record."
+          echo "::error title=pytest-npb::$advice"
+          echo "### $advice" > "$summary"
+        elif [ "$MODE" = gate ]; then
+          compare github
+          compare markdown > "$summary"
+        elif [ "$OUTCOME" = success ]; then
+          printf '### Recorded as the baseline\n\n' > "$summary"
+          "$VENV/bin/pytest-npb" history "$RESULTS/run.json" --format markdown | tail -n +3 >> "$summary"
+        fi
+        if [ "$OUTCOME" != success ]; then
+          printf '\n**The run failed.** Its log has the details.\n' >> "$summary"
+        fi
+        cat "$summary" >> "$GITHUB_STEP_SUMMARY"
+
+    - name: Upload the results
+      if: ${{ !cancelled() && steps.run.outcome != 'skipped' }}
+      uses: actions/upload-artifact@v4
+      with:
+        name: ${{ inputs.artifact-name }}
+        path: ${{ steps.places.outputs.results }}

@@ -1,0 +1,136 @@
+"""The GitHub Action's own shell steps, run as a runner would, on the emulated device."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+ROOT = Path(__file__).parents[2]
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+AFTER_THE_RUN = "${{ !cancelled() && steps.run.outcome != 'skipped' }}"
+
+# Makes an "environment" that installs nothing and runs this interpreter's packages.
+PYTHON = f"""#!/bin/bash
+mkdir -p "$3/bin" && cd "$3/bin"
+echo 'printf "%s\\n" "$@" > "$HOME/pip-arguments"' > pip
+echo 'exec "{sys.executable}" -m pytest "$@"' > pytest
+echo 'exec "{sys.executable}" -c "from pytest_npb.cli import main; exit(main())" "$@"' > pytest-npb
+sed -i '1i #!/bin/sh' * && chmod +x *
+"""
+
+
+class Job:
+    def __init__(self, home, **inputs):
+        temp = home / "temp"
+        temp.mkdir(exist_ok=True)
+        (python := temp / "python").write_text(PYTHON)
+        python.chmod(0o755)
+        defaults = {name: each["default"] for name, each in ACTION["inputs"].items()}
+        given = defaults | {"python": str(python)} | inputs
+        self._values = {f"inputs.{name}": value for name, value in given.items()}
+        self._files = {name: temp / name for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
+        self._runner = {"HOME": home, "RUNNER_TEMP": temp, "GITHUB_ACTION_PATH": ROOT}
+        self._runner |= {"GITHUB_REPOSITORY": "team/code", **self._files}
+        self.passed, self.log, self.summary, self.uploaded = True, "", "", set()
+        for step in ACTION["runs"]["steps"]:
+            assert step.get("if", AFTER_THE_RUN) == AFTER_THE_RUN
+            if not ("steps.run.outcome" in self._values if "if" in step else self.passed):
+                continue
+            if "run" in step:
+                self._run(step)
+            else:
+                self.uploaded = {
+                    path.name for path in Path(self._expand(step["with"]["path"])).iterdir()
+                }
+
+    def _expand(self, text):
+        return re.sub(r"\$\{\{ (\S+) \}\}", lambda match: self._values[match[1]], text)
+
+    def _run(self, step):
+        for path in self._files.values():
+            path.write_text("")
+        own = {name: self._expand(value) for name, value in step["env"].items()}
+        process = subprocess.run(
+            ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
+            env=os.environ | self._runner | own,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        self.log += process.stdout
+        self.passed &= process.returncode == 0
+        self.summary += self._files["GITHUB_STEP_SUMMARY"].read_text()
+        prefix = f"steps.{step.get('id')}"
+        self._values[f"{prefix}.outcome"] = "failure" if process.returncode else "success"
+        for line in self._files["GITHUB_OUTPUT"].read_text().splitlines():
+            name, _, value = line.partition("=")
+            self._values[f"{prefix}.outputs.{name}"] = value
+
+
+def test_a_first_run_a_recording_a_pass_and_a_regression(project, tmp_path):
+    (project.path / "our tests").mkdir()
+    (project.path / "our tests/test_own.py").write_text(
+        "import time\ndef test_own(gpu_benchmark): gpu_benchmark(time.sleep, 0.02)"
+    )
+    inputs = {"class": "S", "bench": "mg", "device": "emulated", "tolerance": "10000%"}
+    inputs |= {"arguments": "--npb-mode=graph", "paths": "'our tests'"}
+
+    first = Job(tmp_path, **inputs)
+    assert not first.passed
+    assert "::error title=pytest-npb::There is no baseline yet" in first.log
+    assert "by hand with mode: record" in first.summary
+
+    recording = Job(tmp_path, mode="record", **inputs)
+    assert recording.passed, recording.log
+    assert re.match(r"### Recorded as the baseline\n.*\| mg-S-graph ", recording.summary, re.DOTALL)
+    assert not (project.path / ".npb").exists()
+    (baseline,) = tmp_path.glob(".local/share/pytest-npb/team/code/baselines/*.json")
+
+    passing = Job(tmp_path, **inputs)
+    assert passing.passed, passing.log
+    assert passing.summary.startswith("### No regression: 2 same")
+    assert "::error" not in passing.log
+
+    document = json.loads(baseline.read_text())
+    stats = document["benchmarks"][0]["stats"]
+    stats["data"] = [seconds / 1e6 for seconds in stats["data"]]
+    baseline.write_text(json.dumps(document))
+    regression = Job(tmp_path, **inputs)
+    assert not regression.passed
+    assert regression.summary.startswith("### Regression: 1 same, 1 slower")
+    assert regression.log.count("::error") == 1
+    assert "::error title=pytest-npb::mg-S-graph: slower" in regression.log
+    assert regression.uploaded == {"run.json", "junit.xml", "summary.md"}
+
+
+@pytest.mark.parametrize(
+    ("nvrtc", "cuda", "package"),
+    [("12.9.86", 12, "nvidia-cuda-nvrtc-cu12"), ("13.0.88", 13, "nvidia-cuda-nvrtc")],
+)
+def test_versions_are_pinned_and_inputs_stay_text(project, tmp_path, nvrtc, cuda, package):
+    inputs = {"nvrtc-version": nvrtc, "cupy-version": "14.2.0", "install": "-r 'a b.txt'\n$HOME *"}
+    job = Job(tmp_path, mode="neither", **inputs)
+    assert (tmp_path / "pip-arguments").read_text().splitlines()[2:] == [
+        f"{ROOT}[cuda{cuda}]",
+        f"cupy-cuda{cuda}x==14.2.0",
+        f"{package}=={nvrtc}",
+        *("-r", "a b.txt", "$HOME", "*"),
+    ]
+    assert not job.passed
+    assert "mode must be gate or record" in job.log
+
+
+def test_no_script_has_anything_interpolated_into_it():
+    scripts = [step["run"] for step in ACTION["runs"]["steps"] if "run" in step]
+    assert scripts
+    assert not any("${{" in script for script in scripts)
+
+
+def test_the_example_workflow_gives_only_inputs_that_the_action_has():
+    workflow = yaml.safe_load((ROOT / "docs/examples/gpu-workflow.yml").read_text())
+    assert set(workflow["jobs"]["npb"]["steps"][-1]["with"]) <= set(ACTION["inputs"])
