@@ -33,6 +33,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (FileError, pytest.UsageError) as error:
         commands.complain(str(error))
         return 2
+    except KeyboardInterrupt:
+        return 130
     except BrokenPipeError:  # as after `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 2

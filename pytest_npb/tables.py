@@ -14,7 +14,7 @@ from .units import format_seconds
 Rows = Sequence[Mapping[str, Any]]
 
 WIDEST_NAME = 34  # what the other columns of a comparison leave of 100
-QUANTITY = re.compile(r"(\* )?[-+]?[\d.,]+ ?(%|x|[mu]?s|[MG]iB)?|-")
+QUANTITY = re.compile(r"(\* )?[-+]?[\d.,]+ ?(%|x|[mu]?s|[MG]iB|m?J|W|\w+/s)?|-")
 
 
 def comparison_rows(comparisons: Iterable[Comparison]) -> list[dict[str, Any]]:

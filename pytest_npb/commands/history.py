@@ -1,13 +1,12 @@
 """Show each case on each card over time and over drivers, with its lasting steps."""
 
 import argparse
-import importlib.util
 import itertools
 from pathlib import Path
 from typing import Any
 
 from ..results.files import FileError, read_runs
-from ..results.history import Series, Step, gather
+from ..results.history import NO_SEARCH, Series, Step, can_find_steps, gather
 from ..sheet import FORMATS, Sheet
 from ..tables import Rows
 from ..units import counted, format_seconds
@@ -29,10 +28,6 @@ def run(options: argparse.Namespace) -> int:
         which = f" of a case like {options.case!r}" if everything else ""
         raise FileError(f"{', '.join(map(str, paths))}: no timed results{which}")
 
-    if not importlib.util.find_spec("ruptures"):
-        complain("history needs the package ruptures, which installs on Python 3.11 to 3.13")
-        return 2
-
     tables: list[tuple[str, Rows]] = []
     all_spans, all_steps = [], []
     for _, same_card in itertools.groupby(chosen, lambda series: series.card.card):
@@ -44,6 +39,8 @@ def run(options: argparse.Namespace) -> int:
         tables.append((series.card.description, [_span_row(span) for span in spans]))
         all_spans += spans
     headline = f"{counted(len(all_steps), 'lasting step')} in {counted(len(chosen), 'case')}"
+    if not can_find_steps():
+        headline = NO_SEARCH
     remarks = [_step_sentence(step) for step in all_steps]
     sheet = Sheet(headline, tables, remarks, {"spans": all_spans, "steps": all_steps})
     print(sheet.render(options.format))

@@ -20,10 +20,8 @@ def run(options: argparse.Namespace) -> int:
     store = Store(settings.store, settings.baseline)
     path = store.latest_run_path() if options.file == "latest" else Path(options.file)
     results = read_run(path).results
-    timed = sum(bool(result.takes) for result in results)
-    if not timed:
+    if not (timed := store.save_baseline(results)):
         raise FileError(f"{path}: no case was verified and timed, so the baseline is unchanged")
-    store.save_baseline(results)
     for result in results:
         if result.status == FAILED:
             complain(f"{result.name} failed in that run, and is left out")

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from .result import FAILED, Result
+from .result import SKIPPED, Result
 
 RECORD = "Record one with --npb-save-baseline."
 
@@ -16,9 +16,15 @@ class UnknownCase(NotInBaseline):
     """The baseline suits the card, but has never seen this case."""
 
 
+def belongs_in_a_baseline(result: Result) -> bool:
+    """A timing does, and so does a skip. What was slowed on purpose does not."""
+    usable = bool(result.takes) or result.status == SKIPPED
+    return usable and result.environment is not None and not result.contended
+
+
 class Baseline:
     def __init__(self, results: Iterable[Result], faults: Mapping[str, str] | None = None) -> None:
-        self.results = [each for each in results if each.environment and each.status != FAILED]
+        self.results = list(filter(belongs_in_a_baseline, results))
         self.faults = dict(faults or {})  # why a card's own file could not be read
         self._models = {result.where.device for result in self.results}
         self._by_case: dict[tuple[str, str], list[Result]] = defaultdict(list)
@@ -30,6 +36,8 @@ class Baseline:
         model = new.where.device
         if fault := self.faults.get(new.where.card):
             raise NotInBaseline(f"{fault}. Restore that file, or delete it and record it again.")
+        if model not in self._models and new.on_cpu:
+            raise NotInBaseline(f"The baseline has no result from this CPU ({model}). {RECORD}")
         if model not in self._models:
             models = ", ".join(sorted(self._models)) or "none"
             raise NotInBaseline(
@@ -45,4 +53,12 @@ class Baseline:
                 f"The baseline holds kernel revision {revisions} of this case, and this is "
                 f"revision {new.revision}: the timed work differs. {RECORD}"
             )
-        return max(usable, key=lambda old: (old.card == new.card, bool(old.takes), old.measured_at))
+        alike = [
+            old
+            for old in usable
+            if old.implementation == new.implementation or not (old.takes and new.takes)
+        ]
+        if not alike:
+            theirs, ours = (each.implementation or "pytest-npb" for each in (usable[0], new))
+            raise NotInBaseline(f"The baseline holds this case from {theirs}, not {ours}. {RECORD}")
+        return max(alike, key=lambda old: (old.card == new.card, bool(old.takes), old.measured_at))

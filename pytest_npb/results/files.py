@@ -47,6 +47,8 @@ def read_runs(path: Path, complain: Callable[[str], None]) -> Iterator[Run]:
         return
     folder = path / "runs" if (path / "runs").is_dir() else path
     for file in sorted(folder.rglob("*.json")):
+        if file.parent != path and file.match("baselines/*"):
+            continue  # a store's baselines repeat its runs
         try:
             yield read_run(file)
         except FileError as error:
@@ -55,14 +57,15 @@ def read_runs(path: Path, complain: Callable[[str], None]) -> Iterator[Run]:
 
 def write_run(path: Path, run: Run) -> None:
     """Written aside and renamed, so that neither a reader nor a crash meets half a file."""
-    scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    target = Path(os.path.realpath(path))  # a link to a shared baseline stays a link
+    scratch = target.parent / f".{uuid.uuid4().hex}.tmp"
     with accessing(path, "written"):
-        path.parent.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with scratch.open("x", encoding="utf-8") as file:
                 file.write(json.dumps(encode(run)) + "\n")
                 file.flush()
                 os.fsync(file.fileno())
-            scratch.replace(path)
+            scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)

@@ -1,11 +1,13 @@
 """The verdict on a result, which is the same in a test and in `pytest-npb compare`."""
 
+import statistics
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
+from ..analysis.regression import explain
 from ..parsing import Tolerances
 from ..units import format_seconds
 from .baseline import RECORD, Baseline, NotInBaseline, UnknownCase
@@ -13,6 +15,10 @@ from .result import FAILED, Result
 
 if TYPE_CHECKING:
     from .change import Change
+
+# The takes of a case before it is settled: if they agree with each other, and if they do not.
+FOR_A_BASELINE, FOR_A_SLOWDOWN, FOR_NOISE = (3, 7), (2, 5), (7, 7)
+AGREEMENT = 0.25  # of the tolerance
 
 
 class Verdict(StrEnum):
@@ -102,9 +108,23 @@ class Gate:
         )
         if change.low > tolerance:
             verdict, passed = Verdict.SLOWER, False
+            if cause := explain(old, new):
+                finding += f". {cause}"
         elif change.high > tolerance:
             verdict, passed = Verdict.NOISY, self.allow_noisy
             finding += ". Quieten the machine, raise --npb-rounds, or set npb_allow_noisy."
         else:
             verdict, passed = Verdict.FASTER if change.high < -tolerance else Verdict.SAME, True
         return Comparison(new, verdict, passed, finding, old, change)
+
+
+def takes_wanted(result: Result, gate: Gate | None, tolerances: Tolerances) -> int:
+    """How often to measure a case, going by its takes so far. With no gate, it is a baseline."""
+    if gate is None:
+        steady, unsteady = FOR_A_BASELINE
+    else:
+        suspect = {Verdict.SLOWER: FOR_A_SLOWDOWN, Verdict.NOISY: FOR_NOISE}
+        steady, unsteady = suspect.get(gate.judge(result).verdict, (1, 1))
+    medians = [statistics.median(take) for take in result.takes]
+    agree = max(medians) / min(medians) - 1 <= AGREEMENT * tolerances.of(result.name)
+    return steady if agree else unsteady

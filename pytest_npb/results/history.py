@@ -1,5 +1,6 @@
 """Each case on each card over time, and the lasting steps in it."""
 
+import importlib.util
 import itertools
 import math
 import statistics
@@ -18,6 +19,8 @@ LASTING = 3  # runs on each side of a step
 SMALLEST_STEP = 0.02
 PENALTY = 4  # times variance x log(runs): twice the BIC, as timings are not quite normal
 WINDOW, OVERLAP = 500, 50  # runs. The search is quadratic, so it sees only so many at once
+
+NO_SEARCH = "Steps were not looked for: that needs the package ruptures, on Python 3.11 to 3.13."
 
 
 class Point(NamedTuple):
@@ -86,8 +89,13 @@ def gather(runs: Iterable[Run]) -> list[Series]:
     return sorted(series, key=lambda each: (each.card.label, each.card.card, each.name))
 
 
+def can_find_steps() -> bool:
+    """If not, no series has any, and the reader is to be told `NO_SEARCH`."""
+    return importlib.util.find_spec("ruptures") is not None
+
+
 def _breaks(signal: NDArray[np.float64]) -> Iterator[int]:
-    if len(signal) < 2 * LASTING:
+    if len(signal) < 2 * LASTING or not can_find_steps():
         return
     import ruptures
     from scipy import ndimage, stats

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from .baseline import Baseline
+from .baseline import Baseline, belongs_in_a_baseline
 from .files import FileError, accessing, read_run, write_run
-from .result import SKIPPED, Result
+from .result import Result
 from .schema import Run
 
 LOCK_SECONDS = 60
@@ -59,14 +59,19 @@ class Store:
             folder.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=folder).close()
 
-    def save_baseline(self, results: Iterable[Result]) -> None:
-        """Takes the timings, and notes which cases were skipped. Other cases stay as they are."""
+    def save_baseline(self, results: Iterable[Result]) -> int:
+        """Takes the timings, and notes which cases were skipped. Other cases stay as they are.
+
+        Returns the number of timings. With none, nothing changes.
+        """
+        chosen = list(filter(belongs_in_a_baseline, results))
+        if not (timed := sum(bool(result.takes) for result in chosen)):
+            return 0
         by_file = defaultdict(list)
-        for result in results:
-            if result.card and (result.takes or result.status == SKIPPED):
-                if not result.card.isalnum():
-                    raise FileError(f"{self.baselines}: {result.card!r} is not a card's id")
-                by_file[self.baseline_file or self.baselines / f"{result.card}.json"].append(result)
+        for result in chosen:
+            if not (card := result.where.card).isalnum():
+                raise FileError(f"{self.baselines}: {card!r} is not a card's id")
+            by_file[self.baseline_file or self.baselines / f"{card}.json"].append(result)
         for path, new in by_file.items():
             lock = FileLock(path.with_name(f".{path.name}.lock"), LOCK_SECONDS, mode=0o666)
             with accessing(path, "written"), lock:
@@ -75,3 +80,4 @@ class Store:
                     if result.takes or not held.get(result.key, result).takes:
                         held[result.key] = result
                 write_run(path, Run(list(held.values())))
+        return timed

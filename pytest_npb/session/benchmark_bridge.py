@@ -4,6 +4,7 @@ Its fixture turns itself off under xdist, and no public hook takes a timing, so 
 only this one, uses its private session.
 """
 
+import warnings
 from collections import Counter
 from types import SimpleNamespace
 from typing import Any
@@ -29,11 +30,15 @@ class BenchmarkSelection:
             config.option.benchmark_only = config.option.benchmark_skip = False
             if session := _session(config):
                 session.only = False
+        # Before 5.3 it says this of every run under xdist. It is true only of its own fixture.
+        warnings.filterwarnings("ignore", "Benchmarks are automatically disabled because xdist")
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         for item in items:
             fixtures = getattr(item, "fixturenames", ())
             ours = item.nodeid.startswith("npb::") or "gpu_benchmark" in fixtures
+            if "benchmark" in fixtures and hasattr(item.config, "workerinput") and not self._skip:
+                item.warn(pytest.PytestWarning("The benchmark fixture times nothing under xdist."))
             if self._skip and ours:
                 item.add_marker(pytest.mark.skip(reason="--benchmark-skip is active"))
             elif self._only and not ours and "benchmark" not in fixtures:

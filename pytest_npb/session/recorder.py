@@ -41,7 +41,8 @@ class Recorder:
     def comparisons(self) -> list[Comparison]:
         """For when the run has ended."""
         gate = self.context.gate
-        return [gate.judge(result) for result in self.results if result.card] if gate else []
+        judged = [result for result in self.results if result.card and not result.contended]
+        return list(map(gate.judge, judged)) if gate else []
 
     @functools.cached_property
     def _commit(self) -> dict[str, Any]:
@@ -79,7 +80,7 @@ class Recorder:
         if self._store_fault:
             self.warnings.append(self._store_fault)
         elif self.context.timing and any(result.card for result in self.results):
-            self.notices.append(f"Stored as {self._shown(self._path)}")
+            self.notices.append(f"Stored as {self.shown(self._path)}")
         if not self.context.dry_run:
             if self.context.settings.save_baseline:
                 self._save_baseline()
@@ -90,23 +91,24 @@ class Recorder:
         return (yield)
 
     def _save_baseline(self) -> None:
-        timed = sum(bool(result.takes) for result in self.results)
-        if not timed:
-            self.errors.append("No baseline was saved: no case was verified and timed.")
-            return
         try:
-            self.context.store.save_baseline(self.results)
+            timed = self.context.store.save_baseline(self.results)
         except FileError as error:
             self.errors.append(f"The baseline was not saved. {error}")
+            return
+        if not timed:
+            self.errors.append("No baseline was saved: no case was verified and timed.")
         else:
-            place = self._shown(self.context.store.baselines)
+            place = self.shown(self.context.store.baselines)
             self.notices.append(f"Saved {counted(timed, 'result')} as the baseline, in {place}")
 
     def _require_evidence(self) -> None:
-        statuses = {result.status for result in self.results if result.benchmark}
+        ours = [result for result in self.results if result.benchmark]
+        on_gpu = [result for result in ours if not result.on_cpu]  # the CPU cannot vouch for them
+        statuses = {result.status for result in on_gpu or ours}
         if statuses and VERIFIED not in statuses:
             self.errors.append(
-                "Nothing was verified: every NPB test was skipped, so the run fails."
+                "Nothing was verified: every NPB test on the device was skipped, so the run fails."
             )
         elif self.context.gate and not any(each.change for each in self.comparisons):
             self.errors.append(
@@ -114,7 +116,7 @@ class Recorder:
                 "holds, or record one with --npb-save-baseline."
             )
 
-    def _shown(self, path: Any) -> Any:
+    def shown(self, path: Any) -> Any:
         with contextlib.suppress(ValueError):
             return path.relative_to(self.context.config.invocation_params.dir)
         return path
