@@ -32,6 +32,8 @@ def profile_lines(result: Result, profile: Profile) -> Iterator[str]:
     if profile.source != NSIGHT:
         sums += f" = {profile.seconds / result.median:.1%} of {format_seconds(result.median)}"
     yield f"{printable(result.name)}: {sums}"
+    if profile.serialised:
+        yield "Its streams overlap when it is timed. Here the steps ran one after another."
     yield _table([_row(profile, kernel) for kernel in profile.kernels[:MOST_ROWS]])
     if rest := profile.kernels[MOST_ROWS:]:
         yield f"and {len(rest)} more, with {sum(map(profile.share, rest)):.1%} of the time"

@@ -54,6 +54,7 @@ class Profile:
     source: str
     kernels: list[Kernel]  # the longest first
     ceilings: Ceilings
+    serialised: bool = False  # whether steps that are timed side by side ran in turn here
 
     @property
     def emulated(self) -> bool:
@@ -85,7 +86,7 @@ class Profile:
 
     def to_plain(self) -> dict[str, Any]:
         kernels = [_known(kernel) for kernel in self.kernels]
-        return {"source": self.source, "kernels": kernels, "ceilings": _known(self.ceilings)}
+        return vars(self) | {"kernels": kernels, "ceilings": _known(self.ceilings)}
 
     @classmethod
     def of(cls, result: Result) -> Self | None:
@@ -98,7 +99,8 @@ class Profile:
             if not kernels or not all(each.seconds and each.launches for each in kernels):
                 raise TypeError("it needs kernels, each with launches and a time")
             kernels.sort(key=lambda kernel: -kernel.seconds)
-            return cls(str(plain["source"]), kernels, _checked(Ceilings, plain["ceilings"]))
+            ceilings = _checked(Ceilings, plain["ceilings"])
+            return cls(str(plain["source"]), kernels, ceilings, bool(plain.get("serialised")))
         except (AttributeError, KeyError, TypeError) as error:
             raise TypeError(f"the profile of {result.name} cannot be read: {error}") from None
 

@@ -1,0 +1,164 @@
+"""Reads the tables that `ncu --csv` prints, in any of their forms, into launches with metrics."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+KERNEL = "Kernel Name"
+HEADER = re.compile(r'("?)(?:ID|Process ID)\1 ?([,;\t|])')  # a program's output may run into it
+IDENTITY = ("ID", "Process ID", "Host Name", KERNEL, "Block Size", "Grid Size", "Device")
+NUMBER = re.compile(r"\d[\d.,]{0,40}(?:[eE][-+]?\d{1,2})?")
+GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # or is it a fraction?
+
+PREFIXES = {"": 1, "n": 1e-9, "u": 1e-6, "\N{MICRO SIGN}": 1e-6, "m": 1e-3} | {
+    prefix + suffix: base**power
+    for power, prefix in enumerate("KMGTP", 1)
+    for suffix, base in [("", 1000), ("i", 1024)]
+}
+COUNTS = ("cycle", "inst", "op", "register", "thread", "block", "warp")
+BASES = ("second", "s", "byte", "B", "hz", "Hz", *COUNTS)
+UNITS = {"": 1, "%": 0.01} | {
+    prefix + base: scale for prefix, scale in PREFIXES.items() for base in BASES
+}
+WHOLE_UNITS = ("", "ns", "nsecond", "byte", "byte/block", *COUNTS)
+
+
+class BadTable(Exception):
+    """The message gives the line and the cause."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    line: int
+    text: str
+    unit: str
+
+
+@dataclass
+class CountedLaunch:
+    """One launch or, in a summary by kernel, the mean of several."""
+
+    line: int
+    columns: dict[str, str]  # the kernel's name, the process's and so on
+    readings: dict[str, Reading] = field(default_factory=dict)
+    decimal_mark: str | None = None  # None where the file does not show it
+
+    def note(self, metric: str, reading: Reading) -> None:
+        # "Memory Throughput" is a percentage in one section and a rate in another.
+        self.readings.setdefault(f"{metric} %" if reading.unit == "%" else metric, reading)
+
+    def value(self, *metrics: str) -> float | None:
+        """The first of these that was counted, in seconds, bytes or as a fraction."""
+        for metric in metrics:
+            reading = self.readings.get(metric)
+            if reading and re.search(r"\d", reading.text):  # not n/a
+                place = f"line {reading.line}: {metric.removesuffix(' %')}"
+                return self._number(reading, place) * _scale(reading.unit, place)
+        return None
+
+    def _number(self, reading: Reading, place: str) -> float:
+        text, mark = _digits(reading.text), self.decimal_mark
+        if not mark and GROUPED.fullmatch(text) and reading.unit not in WHOLE_UNITS:
+            raise BadTable(
+                f"{place}: {reading.text!r} {reading.unit} may be thousands or a fraction. "
+                "Export it again with --print-units base"
+            )
+        whole, _, fraction = text.partition(mark) if mark else (text, "", "")
+        try:
+            if not NUMBER.fullmatch(text):
+                raise ValueError
+            return float(re.sub("[.,]", "", whole) + (fraction and f".{fraction}"))
+        except ValueError:
+            raise BadTable(f"{place}: {reading.text!r:.40} is not a number") from None
+
+
+@dataclass
+class Table:
+    launches: list[CountedLaunch]
+    damaged: list[int]  # the lines of rows that are cut off; their launches are left out
+
+
+def read_table(text: str) -> Table | None:
+    """None if there is no such table. Whatever else the program and ncu printed is passed over."""
+    launches: dict[object, CountedLaunch] = {}
+    damaged: list[int] = []
+    header: list[str] = []
+    for number, line in enumerate(text.splitlines(), 1):
+        if KERNEL in line and (found := HEADER.search(line)):
+            start, delimiter, units, key = number, found[2], None, None
+            header = _cells(line[found.start() :], delimiter)
+            while header and not header[-1]:
+                header.pop()
+            value = next(filter(header.__contains__, ["Metric Value", "Average"]), None)
+            width = header.index(value) + 1 if value else len(header)
+        elif header:
+            cells = _cells(line, delimiter)
+            row = dict(zip(header, cells, strict=False))
+            if len(cells) >= width and cells[0].isdecimal() and row.get(KERNEL):
+                key = start, *map(row.get, IDENTITY)
+                launch = launches.setdefault(key, CountedLaunch(number, row))
+                for metric, unit, printed in _metrics(row, value, units, start):
+                    launch.note(metric, Reading(number, printed, unit))
+            elif len(cells) >= width and not cells[0] and any(cells) and units is None:
+                units = row
+            elif cut := re.match(rf'\s*"(\d+)"{re.escape(delimiter)}"', line):
+                damaged.append(number)
+                if key and key[1] == cut[1]:
+                    launches.pop(key, None)
+    if not header:
+        return None
+    mark = _decimal_mark(each for launch in launches.values() for each in launch.readings.values())
+    for launch in launches.values():
+        launch.decimal_mark = mark
+    return Table(list(launches.values()), damaged)
+
+
+def _metrics(
+    row: dict[str, str], value: str | None, units: dict[str, str] | None, header_line: int
+) -> Iterator[tuple[str, str, str]]:
+    """The long form has one metric in a row. The wide one has them all, under a row of units."""
+    if value and "Metric Name" in row and "Metric Unit" in row:
+        yield row["Metric Name"], row["Metric Unit"], row[value]
+    elif units is None:
+        raise BadTable(f"line {header_line}: the table has no units, in a column or in a row")
+    else:
+        yield from ((name, units[name], row[name]) for name in row if "__" in name)
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    reader = csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        return [cell.strip() for cell in next(reader)]
+    except csv.Error:
+        return []
+
+
+def _digits(text: str) -> str:
+    """Less the marks that can only part thousands, and a count of instances in braces."""
+    return re.sub(r"[\s'\N{RIGHT SINGLE QUOTATION MARK}]|\{\d+\}$", "", text)
+
+
+def _decimal_mark(readings: Iterable[Reading]) -> str | None:
+    """ncu writes numbers as the locale does. Any number that can be read one way only shows it."""
+    shown: dict[str, Reading] = {}
+    for reading in readings:
+        text = _digits(reading.text)
+        marks = re.findall("[.,]", text)
+        if not marks or not NUMBER.fullmatch(text) or GROUPED.fullmatch(text):
+            continue
+        if marks.count(marks[-1]) == 1:
+            shown.setdefault(marks[-1], reading)
+        elif re.fullmatch(r"\d{1,3}([.,]\d{2,3})+", text):
+            shown.setdefault("." if marks[-1] == "," else ",", reading)
+    if len(shown) > 1:
+        first, second = (f"{each.text!r} in line {each.line}" for each in shown.values())
+        raise BadTable(f"{first} and {second} have different decimal marks. Import them apart")
+    return next(iter(shown), None)
+
+
+def _scale(unit: str, place: str) -> float:
+    above, _, below = unit.partition("/")
+    if above not in UNITS or below not in UNITS:
+        raise BadTable(f"{place}: the unit {unit!r:.40} is unknown")
+    return float(UNITS[above] / UNITS[below])
