@@ -1,0 +1,52 @@
+"""One HTML file from any number of runs. Importing this needs none of the `report` extra.
+
+`study` gathers the results, each module in `sections` says what they show about one question,
+and `page` lays that out.
+"""
+
+import importlib.util
+import tempfile
+import uuid
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..results.files import FileError, accessing
+
+if TYPE_CHECKING:
+    from .study import Study
+
+EXTRA = {"jinja2": "Jinja2", "plotly": "Plotly", "sklearn": "scikit-learn"}
+
+
+class ReportError(Exception):
+    """The message gives the cause and the cure."""
+
+
+def require_possible(path: Path) -> None:
+    """Finds out before a long run what writing the report would find out after it."""
+    if missing := [name for module, name in EXTRA.items() if not importlib.util.find_spec(module)]:
+        raise ReportError(
+            f"the report needs {', '.join(missing)}. Install pytest-npb with its extra 'report': "
+            'in a checkout, pip install ".[report]"'
+        )
+    if path.suffix.lower() not in (".html", ".htm"):  # nor is a run file then overwritten
+        raise ReportError(f"{path}: the report's name must end in .html")
+    if path.is_dir():
+        raise FileError(f"{path}: cannot be written: it is a folder")
+    with accessing(path, "written"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+
+
+def write_report(path: Path, study: "Study") -> None:
+    from .page import render
+    from .sections import sections
+
+    page = render(study, sections(study))
+    scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    with accessing(path, "written"):
+        try:
+            scratch.write_text(page, encoding="utf-8", errors="replace")
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)

@@ -1,0 +1,82 @@
+"""What things are called in the report, and the order in which they come."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from typing import TypeVar
+
+from npb_kernels.catalogue import BENCHMARKS, CLASSES
+
+from ..results.environment import Environment
+from ..results.result import Result
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+
+EMULATED_NOTE = "Emulated times check the kernels. They say nothing of any GPU."
+MOST_NAMED = 4
+REFERENCE = " (reference)"  # ends the device and the card of a shipped run
+
+
+def order(result: Result) -> tuple[int, str, int, int, str]:
+    """NPB's eight, then the other benchmarks, then the user's own; each from small to large."""
+    known = result.benchmark in BENCHMARKS
+    place = (
+        BENCHMARKS.index(result.benchmark) if known else len(BENCHMARKS) + (not result.benchmark)
+    )
+    letter = "".join(CLASSES).find(result.problem_class or "?")
+    return place, result.benchmark or "", letter, result.size or 0, result.name
+
+
+def benchmark_name(name: str) -> str:
+    return name.upper() if name in BENCHMARKS else name
+
+
+def model(where: Environment) -> str:
+    if where.emulated:
+        return "emulated device"
+    return where.model.removeprefix("NVIDIA ").removeprefix("GeForce ")
+
+
+def platform_name(result: Result) -> str:
+    return ", ".join(filter(None, [model(result.where), result.implementation]))
+
+
+def card_names(results: Iterable[Result]) -> dict[str, str]:
+    """The model alone, and the place or the id too if that is needed to tell cards apart."""
+    cards = {result.where.card: result for result in results if result.environment}
+    names = {card: platform_name(result) for card, result in cards.items()}
+    for detail in (lambda card: cards[card].where.label, str):
+        uses = Counter(names.values())
+        names = {
+            card: f"{name} ({detail(card)})" if uses[name] > 1 else name
+            for card, name in names.items()
+        }
+    return names
+
+
+def is_shipped(result: Result) -> bool:
+    return result.where.card.endswith(REFERENCE)
+
+
+def is_program(result: Result) -> bool:
+    """Whether it is another program's imported profile, which nothing has verified."""
+    return bool(result.implementation and not result.benchmark)
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:].removesuffix(".") + "."
+
+
+def listed(words: Iterable[str]) -> str:
+    """As in `a, b and c`. A sentence has room for a few."""
+    some = list(dict.fromkeys(words))
+    if len(some) > MOST_NAMED + 1:
+        some[MOST_NAMED:] = [f"{len(some) - MOST_NAMED} more"]
+    return " and ".join(filter(None, [", ".join(some[:-1]), *some[-1:]]))
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)

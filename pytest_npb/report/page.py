@@ -1,0 +1,113 @@
+"""Lays sections out as one HTML file. All text from run files is escaped here, and only here."""
+
+import base64
+import hashlib
+import itertools
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from plotly.offline import get_plotlyjs
+
+from .. import __version__
+from ..tables import csv_table, printable
+from ..units import counted
+from .names import listed, model
+from .parts import Cell, Chart, Column, Section, Table, moment
+from .study import Study
+
+TEMPLATES = Path(__file__).with_name("templates")
+MOST_ROWS = 400  # on the page; the CSV has them all
+# Plotly reads tags, entities, %{templates} and $TeX$ in these parts of a figure.
+LABELS = {"name", "text", "hovertext", "ticktext"}
+AS_TEXT = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "%": "&#37;", "$": "&#36;"})
+
+
+def render(study: Study, sections: list[Section]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.tests["chart"] = lambda part: isinstance(part, Chart)
+    environment.filters.update(slug=_slug, plot=_plot, csv=_csv, cell=_cell, groups=_groups)
+    scripts = [get_plotlyjs(), (TEMPLATES / "page.js").read_text(encoding="utf-8")]
+    return environment.get_template("page.html").render(
+        subject=_subject(study),
+        sections=sections,
+        scripts=scripts,
+        allowed_scripts=" ".join(f"'sha256-{_digest(script)}'" for script in scripts),
+        most_rows=MOST_ROWS,
+        version=__version__,
+    )
+
+
+def _subject(study: Study) -> str:
+    setups = study.setups.values()
+    facts = [counted(study.runs, "run")] if study.runs else []
+    facts += [f"the {name} reference" for name in study.references]
+    subject = listed(facts)
+    if setups:
+        first, last = min(each.first for each in setups), max(each.last for each in setups)
+        dates = moment(last) + " UTC" if first[:10] == last[:10] else f"{first[:10]} to {last[:10]}"
+        subject += f", on {listed(model(each.environment) for each in setups)}, {dates}"
+    return subject[:1].upper() + subject[1:]
+
+
+def _digest(script: str) -> str:
+    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+
+
+def _slug(title: str) -> str:
+    return "-".join(re.findall(r"[a-z0-9]+", title.lower()))[:80]
+
+
+def _plot(chart: Chart) -> Any:
+    return _escaped(json.loads(chart.figure.to_json()))
+
+
+def _escaped(node: Any, label: bool = False) -> Any:
+    if isinstance(node, dict):
+        return {key: _escaped(value, key in LABELS) for key, value in node.items()}
+    if isinstance(node, list):
+        return [_escaped(value, label) for value in node]
+    if label and isinstance(node, str):
+        return "<br>".join(printable(line).translate(AS_TEXT) for line in node.split("\n"))
+    return node
+
+
+def _csv(table: Table) -> str:
+    """As a link's address. A heading starts with words of ours, so it is never a formula."""
+    headings = [
+        printable(
+            each.title + f" ({each.unit})" * bool(each.unit) + f": {each.group}" * bool(each.group)
+        )
+        for each in table.columns
+    ]
+    rows = [
+        dict(zip(headings, (c.value if isinstance(c, Cell) else c for c in row), strict=True))
+        for row in table.rows
+    ]
+    content = base64.b64encode(f"{csv_table(rows)}\n".encode()).decode()
+    return f"data:text/csv;charset=utf-8;base64,{content}"
+
+
+def _cell(value: Any, column: Column) -> Cell:
+    if isinstance(value, Cell):
+        return value
+    if value is None:
+        return Cell("\N{EN DASH}", tone="quiet")
+    return Cell(column.show(value) if column.show else str(value))
+
+
+def _groups(table: Table) -> list[tuple[str | None, int]]:
+    """The upper row of headings, each with its width, if the table has one."""
+    groups = [column.group for column in table.columns]
+    return (
+        [(name, len(list(same))) for name, same in itertools.groupby(groups)] if any(groups) else []
+    )

@@ -1,0 +1,68 @@
+"""The dense kernels' rates over their sizes."""
+
+from ...results.result import Result
+from .. import charts
+from ..names import EMULATED_NOTE, card_names, grouped, listed
+from ..parts import Chart, Column, Section, Table, count_column, number, share, time_column
+from ..study import Study
+
+
+def section(study: Study) -> Section | None:
+    dense = [each for each in study.timed() if each.size and each.rate and not each.contended]
+    if not dense:
+        return None
+    names = card_names(dense)
+    found = Section("Dense kernels", _finding(dense, names))
+    sweeps = grouped(dense, lambda each: (each.benchmark or "", each.unit, each.where.emulated))
+    for (benchmark, unit, _), own in sweeps.items():
+        if len({each.size for each in own}) > 1:
+            found.parts.append(_chart(benchmark, unit, own, names))
+    columns = [Column("Kernel"), count_column("Size"), Column("Mode"), time_column("Median time")]
+    columns += [Column("Rate", number), Column("Unit"), Column("Share of peak", share, "fraction")]
+    rows = [
+        [
+            e.benchmark,
+            e.size,
+            e.mode,
+            e.median,
+            e.rate,
+            e.unit,
+            e.share_of_peak,
+            names[e.where.card],
+        ]
+        for e in dense
+    ]
+    columns.append(Column("Device", prose=True))
+    found.parts.append(Table("Dense rates", columns, rows, folded=bool(found.parts)))
+    return found
+
+
+def _finding(dense: list[Result], names: dict[str, str]) -> str:
+    real = [each for each in dense if not each.where.emulated]
+    if not real:
+        return f"The dense kernels ran on the emulated device. {EMULATED_NOTE}"
+    card = min(real, key=lambda each: each.on_cpu).where.card
+    kernels = grouped((each for each in real if each.card == card), lambda each: each.benchmark)
+    bests = [max(own, key=lambda each: each.rate or 0) for own in kernels.values()]
+    bests.sort(key=lambda each: (each.unit != "GFLOP/s", -(each.rate or 0)))
+    reached = [
+        f"{each.benchmark} {number(each.rate or 0)} {each.unit}"
+        + (f" ({each.share_of_peak:.0%} of peak)" if each.share_of_peak else "")
+        for each in bests
+    ]
+    return f"Best rates on {names[card]}: {listed(reached)}."
+
+
+def _chart(benchmark: str, unit: str, results: list[Result], names: dict[str, str]) -> Chart:
+    def label(result: Result) -> str:
+        return names[result.where.card] + (", graph" if result.mode == "graph" else "")
+
+    lines = {
+        name: {each.size or 0: each.rate or 0 for each in own}
+        for name, own in grouped(sorted(results, key=lambda each: each.on_cpu), label).items()
+    }
+    looks = list(dict.fromkeys([*names.values(), *lines]))
+    axis = charts.log_axis(unit, (each.rate or 0 for each in results))
+    chart = charts.sweep(lines, axis, lambda rate: f"{number(rate)} {unit}", looks)
+    charts.stamp_if_emulated(chart, results[0].where)
+    return Chart(f"{benchmark} by size", chart, narrow=True)

@@ -1,0 +1,65 @@
+"""Where the runs were made. Runs with the same card and software share a row."""
+
+from typing import Any
+
+from ...results.environment import CAUSES
+from ...units import counted, format_bytes
+from ..names import REFERENCE, listed, model
+from ..parts import Column, Section, Table, count_column, moment
+from ..study import Setup, Study
+
+SOFTWARE = ("driver", "cuda_driver", "nvrtc", "cupy", "compiler", "python", "pytest_npb", "os")
+HARDWARE = {
+    "device": Column("Device", prose=True),
+    "memory_bytes": Column("Memory", format_bytes, "bytes"),
+    "compute_capability": Column("Compute capability", str),
+    "power_limit_watts": Column("Power limit", "{:g} W".format, "W"),
+    "max_sm_clock_mhz": Column("Top SM clock", "{:,} MHz".format, "MHz"),
+    "cpu": Column("CPU", prose=True),
+    "threads": count_column("Threads"),
+}
+
+
+def section(study: Study) -> Section | None:
+    setups = sorted(study.setups.values(), key=lambda each: (_place(each), each.first))
+    if not setups:
+        return None
+    hardware = dict.fromkeys(
+        (_place(each), *(getattr(each.environment, name) for name in HARDWARE)) for each in setups
+    )
+    software = [
+        (
+            *(_place(each), each.runs, moment(each.first), moment(each.last)),
+            *(getattr(each.environment, name) for name in SOFTWARE),
+        )
+        for each in setups
+    ]
+    columns = [Column("Place"), count_column("Runs"), Column("From"), Column("To")]
+    columns += [
+        Column(CAUSES[name][0].upper() + CAUSES[name][1:] if name != "pytest_npb" else CAUSES[name])
+        for name in SOFTWARE
+    ]
+    tables = [
+        _known_only("Hardware", [Column("Place"), *HARDWARE.values()], list(hardware)),
+        _known_only("Software", columns, software),
+    ]
+    return Section("Environments", _finding(setups), [*tables])
+
+
+def _place(setup: Setup) -> str:
+    where = setup.environment
+    return "reference" if where.card.endswith(REFERENCE) else where.label
+
+
+def _finding(setups: list[Setup]) -> str:
+    places = [each.environment for each in sorted(setups, key=lambda each: each.first)]
+    text = f"Measured on {counted(len({each.card for each in places}), 'device')}"
+    text += f" ({listed(map(model, places))})"
+    if drivers := list(dict.fromkeys(each.driver for each in places if each.driver)):
+        text += f", with driver{'s' * (len(drivers) > 1)} {listed(drivers)}"
+    return f"{text}."
+
+
+def _known_only(title: str, columns: list[Column], rows: list[tuple[Any, ...]]) -> Table:
+    kept = [index for index in range(len(columns)) if any(row[index] for row in rows)]
+    return Table(title, [columns[i] for i in kept], [[row[i] for i in kept] for row in rows])

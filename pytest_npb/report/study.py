@@ -1,0 +1,127 @@
+"""What a report is made from: as little of many runs as its sections need."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from ..results.environment import Environment
+from ..results.gate import Comparison, Gate
+from ..results.history import Series, gather
+from ..results.result import Result
+from ..results.schema import Run
+from ..settings import Settings
+from .names import REFERENCE, order
+
+# Readings that differ from case to case, and so do not tell one set-up from another.
+PASSING = ("sm_clock_mhz", "temperature_celsius", "throttle_reasons", "other_processes")
+
+
+@dataclass
+class Setup:
+    """One card with one set of software, and the runs that it took part in."""
+
+    environment: Environment
+    first: str
+    last: str
+    runs: int = 0
+
+
+@dataclass
+class Study:
+    settings: Settings = field(default_factory=Settings)
+    mean: bool = False  # of the rounds, in place of their median
+    against: str | None = None  # the GPU that ratios are taken against
+    references: dict[str, list[Result]] = field(default_factory=dict)  # shipped runs, by name
+    comparisons: list[Comparison] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # what the verdict must not leave unsaid
+    runs: int = 0
+    history: list[Series] = field(default_factory=list)
+    setups: dict[Environment, Setup] = field(default_factory=dict)
+    # The latest of each case on each card: of any kind under None, else with that extra.
+    _latest: dict[str | None, dict[tuple[str | None, ...], Result]] = field(default_factory=dict)
+    _stopped: set[str] = field(default_factory=set)  # when results of unfinished runs were measured
+
+    def read(self, runs: Iterable[Run]) -> None:
+        """Takes the runs one at a time, so that a store of any length fits in memory."""
+        self.history = gather(self._noting(runs))
+
+    def add_reference(self, name: str, run: Run) -> None:
+        """It is there to be compared with: it has no history, and no say in the verdict."""
+        if name not in self.references:
+            self.references[name] = [_set_apart(each) for each in sorted(run.results, key=order)]
+            self._note_setups(self.references[name])
+
+    def judge(self, gate: Gate) -> None:
+        """A result that is itself the baseline has not been compared with anything."""
+        judged = (gate.judge(each) for each in self.own() if each.card and not each.implementation)
+        self.comparisons = [
+            each for each in judged if not (each.old and each.old.takes == each.new.takes)
+        ]
+
+    def own(self, extra: str | None = None) -> list[Result]:
+        """The latest result of each case on each card, or the latest that has this extra."""
+        latest = list(self._latest.get(extra, {}).values())
+        reached = {
+            each.name: each.measured_at
+            for each in sorted(latest, key=lambda each: each.measured_at)
+        }
+        # A case that found no card counts only until it finds one.
+        return sorted((e for e in latest if e.card or e.measured_at == reached[e.name]), key=order)
+
+    def timed(self, extra: str | None = None) -> list[Result]:
+        """The user's timings, then the references'."""
+        results = self.own(extra) + self.shipped()
+        return [each for each in results if each.takes and (not extra or extra in each.extras)]
+
+    def shipped(self) -> list[Result]:
+        return [result for results in self.references.values() for result in results]
+
+    def seconds(self, result: Result) -> float:
+        return result.mean if self.mean else result.median
+
+    @property
+    def statistic(self) -> str:
+        return "mean" if self.mean else "median"
+
+    @property
+    def stopped(self) -> list[Result]:
+        """The latest results whose run did not reach its end."""
+        return [each for each in self.own() if each.measured_at in self._stopped]
+
+    def _noting(self, runs: Iterable[Run]) -> Iterator[Run]:
+        seen: set[tuple[str | None, ...]] = set()  # a run may be named twice, or copied
+        for run in runs:
+            fresh = [each for each in run.results if (*_case(each), each.measured_at) not in seen]
+            seen.update((*_case(each), each.measured_at) for each in fresh)
+            self.runs += bool(fresh)
+            self._note_setups(fresh)
+            for result in fresh:
+                for kind in (None, *(result.extras if result.takes else ())):
+                    held = self._latest.setdefault(kind, {})
+                    if held.get(_case(result), result).measured_at <= result.measured_at:
+                        held[_case(result)] = result
+            if not run.complete:
+                self._stopped.update(each.measured_at for each in fresh)
+            yield dataclasses.replace(run, results=fresh)
+
+    def _note_setups(self, results: list[Result]) -> None:
+        moments: dict[Environment, list[str]] = {}
+        for result in results:
+            if result.environment:
+                fixed = dataclasses.replace(result.environment, **dict.fromkeys(PASSING))  # type: ignore[arg-type]
+                moments.setdefault(fixed, []).append(result.measured_at)
+        for fixed, times in moments.items():
+            setup = self.setups.setdefault(fixed, Setup(fixed, times[0], times[0]))
+            setup.first, setup.last = min(setup.first, *times), max(setup.last, *times)
+            setup.runs += 1
+
+
+def _case(result: Result) -> tuple[str | None, ...]:
+    return result.card, result.implementation, result.name
+
+
+def _set_apart(result: Result) -> Result:
+    """So that a reference is never taken for the user's own card of that model."""
+    where = result.where
+    apart = dataclasses.replace(where, device=where.device + REFERENCE, card=where.card + REFERENCE)
+    return dataclasses.replace(result, environment=apart)
