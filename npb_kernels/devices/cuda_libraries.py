@@ -4,11 +4,11 @@ These are the libraries that CuPy loads, called through their C interfaces. CuPy
 to be captured and move one handle from stream to stream, where tasks need a handle for each.
 """
 
-import ctypes
 import functools
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from ctypes import byref, c_int, c_int64, c_size_t, c_void_p
+from ctypes import CDLL, byref, c_int, c_int64, c_size_t, c_void_p, create_string_buffer
 from typing import Any
 
 import cupy
@@ -35,7 +35,7 @@ class Library:
     def __init__(self, name: str) -> None:
         self._name = name
         try:
-            self._functions = ctypes.CDLL(load_nvidia_dynamic_lib(name).abs_path)
+            self._functions = CDLL(load_nvidia_dynamic_lib(name).abs_path)
         except (OSError, RuntimeError) as error:
             extra = f"dense-cuda{runtime.runtimeGetVersion() // 1000}"
             raise MissingLibrary(
@@ -165,13 +165,17 @@ class CudaRoutines(Routines):
         return library.bind("ExecZ2Z", plan, self._pointer(a), self._pointer(a), FORWARD)
 
     def sort(self, keys: Block) -> Action:
-        # Thrust frees its workspace as it returns. In a pool of its own, a graph can still use it.
-        pool = cupy.cuda.MemoryPool()
-        self._release.callback(pool.free_all_blocks)
+        # Thrust frees its workspace as it returns, but a graph goes on using it: so it is kept.
+        @functools.cache
+        def kept(turn: int, size: int) -> Any:
+            return cupy.get_default_memory_pool().malloc(size)
+
+        self._release.callback(kept.cache_clear)
         arguments = np.dtype(keys.buffer.dtype), self.address(keys), 0, [keys.rows]
 
         def enqueue() -> None:
-            with self._stream, cupy.cuda.using_allocator(pool.malloc):
+            turns = itertools.count()
+            with self._stream, cupy.cuda.using_allocator(lambda size: kept(next(turns), size)):
                 try:
                     cupy.cuda.thrust.sort(*arguments)
                 except MemoryError as error:
@@ -218,7 +222,7 @@ class CudaRoutines(Routines):
         library.call(f"DnX{name}_bufferSize", *head, REAL_64, byref(on_device), byref(on_host))
         workspaces = (
             *(self._workspace(on_device.value), on_device),
-            *(ctypes.create_string_buffer(on_host.value), on_host),
+            *(create_string_buffer(on_host.value), on_host),
         )
         return library.bind(f"DnX{name}", *head, *pivots, REAL_64, *workspaces, self._status)
 
