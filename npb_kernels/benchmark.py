@@ -49,6 +49,10 @@ class Problem(ABC):
     def values(self, results: Results) -> Values:
         """The quantities that NPB verifies."""
 
+    def for_cpu(self) -> "Problem":
+        """The way that a CPU is best at solving this, so that no speed-up is flattered."""
+        return self
+
     def checks(self, values: Values, expected: Values) -> list[Check]:
         """Every comparison that must hold. `expected` is empty where there is no reference."""
         return [

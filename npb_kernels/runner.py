@@ -45,10 +45,10 @@ class Runner:
             raise ValueError(f"{problem.name} has no graph mode: {problem.uncapturable}")
         if device.info.threads and not problem.runs_on_cpu:
             raise ValueError(f"the device 'cpu' runs the dense group alone, not {problem.name}")
-        self.problem = problem
+        self.problem = problem.for_cpu() if device.info.threads else problem
         self.device = device
         self.mode = mode
-        self.plan = problem.plan(device.limits)
+        self.plan = self.problem.plan(device.limits)
         self.overheads = {"compile": 0.0, "setup": 0.0, "capture": 0.0}  # seconds
         self.versions: dict[str, str] = {}  # of the libraries that the plan calls
         self.actions: dict[Step, Action] = {}

@@ -57,6 +57,9 @@ class Tiled(MatrixProblem):
 class TiledCholesky(Tiled, Cholesky):
     name = "potrf-tiled"
 
+    def for_cpu(self) -> Cholesky:
+        return Cholesky(self.n)
+
     def factorise(self, a: Block) -> list[Call]:
         return schedule(self._tasks(a), self.side)
 
@@ -85,6 +88,9 @@ class TiledLu(Tiled, Lu):
     @property
     def library_bytes(self) -> int:
         return super().library_bytes + 8 * self.n * min(self.side, self.n)
+
+    def for_cpu(self) -> Lu:
+        return Lu(self.n)
 
     def pivots(self) -> Block:
         return matrix("pivots", self.n, dtype=np.int32)

@@ -241,6 +241,12 @@ def test_the_cpu_side_needs_no_compiler(name, monkeypatch):
     assert npb_kernels.run(name, problem, device="cpu").verified is True
 
 
+@pytest.mark.parametrize("name", TILED)
+def test_the_cpu_side_of_a_tiled_factorisation_is_lapacks_own(name):
+    runner = Runner(find_problem(name, "A"), cpu.CpuDevice(), "eager")
+    assert [call.name for call in runner.plan.timed] == ["d" + name.removesuffix("-tiled")]
+
+
 @pytest.mark.parametrize("name", ["ep", "h2d-pinned"])
 def test_the_cpu_side_refuses_what_it_has_no_rival_for(name):
     with pytest.raises(ValueError, match="dense group alone"):
