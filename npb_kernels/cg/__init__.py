@@ -1,15 +1,18 @@
 """CG: an eigenvalue of a random sparse matrix, by inverse iteration with conjugate gradients."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..benchmark import Problem, Results, Values
 from ..limits import Limits
 from ..parameters import require_integer, require_iterations, require_number
 from ..plan import Buffer, Launch, Loop, Plan, Source, ceil_div
-from .layout import TUNE, Layout
+from .layout import Layout
 from .matrix import assemble
 
 STEPS = 25  # of CG, in each outer iteration
+L2_SHARE = 0.3  # for the matrix to stay in; any more pushes out the vectors
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,7 @@ class ConjugateGradient(Problem):
     nonzer: int  # random elements in each of the vectors whose outer products it sums
     niter: int
     shift: float
-    rcond: float = 0.1
+    rcond: float
 
     name = "cg"
     revision = 1
@@ -26,7 +29,9 @@ class ConjugateGradient(Problem):
 
     def __post_init__(self) -> None:
         require_integer("na", self.na, 1, 2**26)
-        require_integer("nonzer", self.nonzer, 1, min(self.na, 1000, (2**31 - 1) // self.na - 2))
+        # The vectors' elements and the matrix's bundles are numbered in 32 bits.
+        most = min(self.na, (2**31 - 1) // self.na - 2, math.isqrt(2**39 // self.na))
+        require_integer("nonzer", self.nonzer, 1, most)
         require_iterations(self.niter)
         require_number("shift", self.shift)
         require_number("rcond", self.rcond, above=0)
@@ -40,24 +45,23 @@ class ConjugateGradient(Problem):
         na = self.na
         layout = Layout.choose(na, self.nonzer, limits)
         matrix = assemble(na, self.nonzer, self.rcond, self.shift, layout, limits)
-        threads = TUNE.get("vt", 256 if na < 40000 else 1024)
+        threads = 256 if layout.fused else 512
         blocks = ceil_div(layout.span, threads)
         length = blocks * threads
-        shape = {"LENGTH": length, "VECTOR_THREADS": threads}
-        matrix_bytes = layout.entries * layout.entry_bytes
-        kept = min(256, int(256 * TUNE.get("keep", 20) * 1e6 / matrix_bytes))
-        knobs = {k.upper(): TUNE.get(k, v) for k, v in dict(hint=0, ahead=0, ahead_all=1, double=0, hoist=0, noclose=0, per_sm=1, **{"async": 0}).items()}
-        products = Source.of("cg/product.cu", KEPT=kept, **knobs, **shape, **layout.defines)
-        vectors = Source.of("cg/vectors.cu", NA=na, GROUPS=layout.groups, PARTS=layout.parts, **shape)
+        cached = int(L2_SHARE * limits.l2_bytes / (layout.blocks * layout.bundle_bytes))
+        shape = {"LENGTH": length, "VECTOR_THREADS": threads, **layout.defines}
+        products = Source.of("cg/product.cu", CACHED_BUNDLES=cached, **shape)
+        vectors = Source.of("cg/vectors.cu", NA=na, **shape)
 
-        x, z, r = (Buffer(name, length) for name in "xzr")
-        directions = [Buffer("p_even", length), Buffer("p_odd", length)]
+        x, z, r, p = (Buffer(name, length) for name in "xzrp")
+        other_p = Buffer("other_p", length) if layout.fused else p
         q_parts = Buffer("q_parts", layout.parts * length)
         rr_shares, pq_shares = Buffer("rr_shares", blocks), Buffer("pq_shares", layout.blocks)
         norm_shares = Buffer("norm_shares", 3 * blocks)
         rho, report = Buffer("rho", STEPS), Buffer("report", 2)
 
         def sweep(kernel: str, *arguments: Buffer | float, passes: int, flops: int) -> Launch:
+            """`passes` counts the vectors read or written, and `flops` are for each element."""
             return vectors.launch(
                 kernel, blocks, threads, *arguments, traffic=8 * na * passes, flops=flops * na
             )
@@ -69,24 +73,22 @@ class ConjugateGradient(Problem):
                 layout.threads,
                 *(*matrix.storage, *arguments, q_parts, pq_shares),
                 shared_bytes=layout.shared_bytes,
-                traffic=matrix_bytes + 8 * na * (passes + layout.parts),
+                traffic=layout.matrix_bytes + 8 * na * (passes + layout.parts),
                 flops=2 * layout.entries + flops * na,
             )
 
-        def cg_step(step: int) -> list[Launch]:
-            old_p, p = directions[step % 2], directions[1 - step % 2]
-            turn = (step, rr_shares, rho, r, old_p, p)
-            if TUNE.get("fused", na < 40000):
-                launches = [product("turn_and_multiply", *turn, passes=3, flops=4)]
+        def cg_step(step: int) -> Iterator[Launch]:
+            old_p, new_p = (other_p, p) if step % 2 else (p, other_p)
+            turn = (step, rr_shares, rho, r, old_p)
+            if layout.fused:
+                yield product("turn_and_multiply", *turn, new_p, passes=3, flops=4)
             else:
-                launches = [
-                    sweep("turn", *turn, passes=3, flops=2),
-                    product("multiply", p, passes=1, flops=2),
-                ]
-            advance = (step, pq_shares, rho, p, q_parts, z, r, rr_shares)
-            return [*launches, sweep("advance", *advance, passes=5 + layout.parts, flops=6)]
+                yield sweep("turn", *turn, passes=3, flops=2)
+                yield product("multiply", p, passes=1, flops=2)
+            advance = (step, pq_shares, rho, new_p, q_parts, z, r, rr_shares)
+            yield sweep("advance", *advance, passes=5 + layout.parts, flops=6)
 
-        solver = (x, z, r, directions[0], rr_shares)
+        solver = (x, z, r, p, rr_shares)
         iteration = [
             *(launch for step in range(STEPS) for launch in cg_step(step)),
             product("multiply", z, passes=1, flops=2),
@@ -95,7 +97,7 @@ class ConjugateGradient(Problem):
         ]
         return Plan(
             setup=matrix.setup,
-            reset=[vectors.launch("fill_ones", blocks, threads, x), vectors.launch("fill_ones", blocks, threads, directions[1])],
+            reset=[vectors.launch("reset", blocks, threads, x, other_p)],
             timed=[sweep("begin", *solver, passes=4, flops=2), Loop(self.niter, iteration)],
             results=[report, matrix.nnz],
         )

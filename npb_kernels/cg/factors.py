@@ -1,4 +1,4 @@
-"""The random sparse vectors v_i that define the matrix: A = sum of w_i v_i v_i' + (rcond - shift) I.
+"""The random sparse vectors of the matrix, A = sum of w_i v_i v_i' + (rcond - shift) I.
 
 Where a vector's draws start depends on how many were rejected before, so the host makes them.
 """
@@ -31,7 +31,9 @@ def generate(na: int, nonzer: int, rcond: float) -> dict[str, NDArray[Any]]:
 
     elements = np.take_along_axis(elements, indices.argsort(axis=1), axis=1)
     indices.sort(axis=1)
-    by_index = indices.ravel().astype(np.int64) << 32 | np.arange(indices.size)
+    by_index = indices.ravel().astype(np.int64)
+    by_index <<= 32
+    by_index |= np.arange(indices.size, dtype=np.int32)
     by_index.sort()
     ratios = np.full(na, rcond ** (1 / na))
     ratios[0] = 1
@@ -53,7 +55,7 @@ def _draw(indices: NDArray[np.int32], elements: NDArray[np.float64]) -> None:
     state, done = SEED * MULTIPLIER % 2**STATE_BITS, 0  # NPB discards the first draw
     while done < na:
         pairs = jumps * np.uint64(state) & np.uint64(2**STATE_BITS - 1)
-        drawn = pairs[:, 1] >> np.uint64(STATE_BITS - index_bits)
+        drawn = (pairs[:, 1] >> np.uint64(STATE_BITS - index_bits)).astype(np.int32)
         in_range = np.flatnonzero(drawn < na)
         taken = in_range[_leading_vectors(drawn[in_range], nonzer)[: na - done]]
         if not len(taken):
@@ -69,18 +71,19 @@ def _jumps(pairs: int) -> NDArray[np.uint64]:
     return np.full(2 * pairs, MULTIPLIER, np.uint64).cumprod().reshape(pairs, 2)
 
 
-def _leading_vectors(drawn: NDArray[np.uint64], nonzer: int) -> NDArray[np.intp]:
-    """Places in `drawn`, a row to a vector: all before the first with a repeat, or else that one."""
+def _leading_vectors(drawn: NDArray[np.int32], nonzer: int) -> NDArray[np.intp]:
+    """Places in `drawn`, a row to a vector: those before the first with a repeat, or that one."""
     places = _whole_rows(np.arange(len(drawn)), nonzer)
-    ordered = np.sort(drawn[places], axis=1)
+    ordered = np.sort(_whole_rows(drawn, nonzer), axis=1)
     repeats = np.flatnonzero((ordered[:, 1:] == ordered[:, :-1]).any(axis=1))
     if not len(repeats):
         return places
     if repeats[0] > 0:
         return places[: repeats[0]]
-    first_sightings = np.sort(np.unique(drawn, return_index=True)[1])
+    head = drawn[: 32 * nonzer + len(drawn) // 64]  # nearly always enough, and quick to sort
+    first_sightings = np.sort(np.unique(head, return_index=True)[1])
     return _whole_rows(first_sightings[:nonzer], nonzer)
 
 
-def _whole_rows(places: NDArray[np.intp], length: int) -> NDArray[np.intp]:
-    return places[: len(places) // length * length].reshape(-1, length)
+def _whole_rows(items: NDArray[Any], length: int) -> NDArray[Any]:
+    return items[: len(items) // length * length].reshape(-1, length)

@@ -1,15 +1,19 @@
 """Cuts the matrix into cells that suit a device. layout.cuh describes the storage."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
-from typing import Self
 
 from ..limits import KIB, Limits
 from ..plan import ceil_div, round_up
 
 PACKET_ENTRIES = 8
 BUNDLE_ENTRIES = 32 * PACKET_ENTRIES
-TUNE: dict[str, int] = {}
+MAX_PARTS = 6
+MAX_SHARED = 195 * KIB  # any more leaves too little L1 for the loads in flight
+STATIC_SHARED = 256
+SHARED_PER_THREAD = 12  # its open row and sum
 
 
 @dataclass(frozen=True)
@@ -24,22 +28,41 @@ class Layout:
     gap_bits: int
 
     @classmethod
-    def choose(cls, na: int, nonzer: int, limits: Limits) -> Self:
+    def choose(cls, na: int, nonzer: int, limits: Limits) -> Layout:
+        # A vector has at most nonzer + 1 elements, and their squares all fall on the diagonal.
         entries = na * min(na, nonzer * (nonzer + 1) + 1)
-        per_sm = TUNE.get("per_sm", 1)
-        slots = limits.multiprocessors * per_sm
+        # Five times the mean gap: under 1% of gaps are longer.
+        gap_bits = round_up(math.ceil(math.log2(5 * na * na / entries)), 4)
+
+        shared = min(limits.shared_per_block, MAX_SHARED)
+        wave = limits.multiprocessors * (limits.shared_per_multiprocessor // shared)
         packets = ceil_div(entries, PACKET_ENTRIES)
-        threads = TUNE.get("threads", min(1024 if limits.shared_per_block > 100 * KIB else 512, max(128, round_up(ceil_div(packets, slots), 32))))
-        blocks = TUNE.get("blocks", min(slots, ceil_div(packets, threads)))
-        room = (min(limits.shared_per_block, TUNE.get("kib", 195) * KIB) - 12 * threads - 512) // 8
-        parts = TUNE.get("parts", 1)
-        groups = blocks // parts
-        groups *= ceil_div(na, groups * (room // 2))
-        rows = round_up(ceil_div(na, groups), 4)
-        tiles = TUNE.get("tiles", ceil_div(na, parts * (room - rows - 16)))
-        width = round_up(ceil_div(na, parts * tiles), 16)
-        gap_bits = TUNE.get("bits", min(32, round_up(math.ceil(math.log2(5 * na * na / entries)), 4)))
-        return cls(entries, ceil_div(na, rows), rows, parts, tiles, width, threads, gap_bits)
+        threads = min(max(round_up(packets // (2 * wave), 32), 128), 512)
+        blocks = min(wave, ceil_div(packets, 2 * threads))
+        room = (shared - STATIC_SHARED - SHARED_PER_THREAD * threads) // 8  # for rows and width
+
+        def in_parts(parts: int) -> Layout:
+            groups = round_up(ceil_div(na, room // 2), blocks // parts)
+            rows = round_up(ceil_div(na, groups), 4)
+            tiles = ceil_div(na, parts * (room - rows - 16))
+            width = round_up(ceil_div(na, parts * tiles), 16)
+            return cls(entries, ceil_div(na, rows), rows, parts, tiles, width, threads, gap_bits)
+
+        return min(
+            map(in_parts, range(1, min(MAX_PARTS, blocks) + 1)),
+            key=lambda each: (not each.fused, ceil_div(each.blocks, wave) * each.cost_of_block),
+        )
+
+    @property
+    def fused(self) -> bool:
+        """Whether a block's slices of two vectors fit its registers: see `turn_and_multiply`."""
+        return self.tiles == 1 and self.width + self.rows <= 8 * self.threads
+
+    @property
+    def cost_of_block(self) -> float:
+        """In bytes read. With more parts a block reads less of p, but has more rows to finish."""
+        columns = self.tiles * self.width * (2 if self.fused else 1)
+        return self.matrix_bytes / self.blocks + 8 * columns + 64 * self.rows
 
     @property
     def blocks(self) -> int:
@@ -56,17 +79,21 @@ class Layout:
 
     @property
     def bundles(self) -> int:
-        """An upper bound: a bridging zero crosses the longest gap, and a cell pads one bundle."""
-        bridges = self.cells * self.rows * self.width // (2**self.gap_bits - 1)
+        """An upper bound: each bridging zero crosses a longest gap, and a cell pads one bundle."""
+        bridges = self.cells * self.rows * self.width // ((1 << self.gap_bits) - 1)
         return (self.entries + bridges) // BUNDLE_ENTRIES + self.cells
 
     @property
-    def entry_bytes(self) -> float:
-        return 8 + self.gap_bits / 8
+    def bundle_bytes(self) -> int:
+        return BUNDLE_ENTRIES * (64 + self.gap_bits) // 8
+
+    @property
+    def matrix_bytes(self) -> float:
+        return self.entries / BUNDLE_ENTRIES * self.bundle_bytes
 
     @property
     def shared_bytes(self) -> int:
-        return 8 * (self.width + self.rows) + 12 * self.threads
+        return 8 * (self.width + self.rows) + SHARED_PER_THREAD * self.threads
 
     @property
     def defines(self) -> dict[str, int]:

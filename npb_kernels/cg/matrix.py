@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..limits import Limits
 from ..plan import Buffer, Launch, Source, Upload, ceil_div
 from . import factors
-from .layout import BUNDLE_ENTRIES, Layout
+from .layout import Layout
 
 THREADS = 128
 
@@ -39,7 +39,7 @@ def assemble(
     segments = kept("segments", na * layout.parts * layout.tiles, np.uint64)
     cells = kept("cells", layout.cells, np.uint64)
     starts = kept("starts", layout.cells * layout.threads, np.uint32)
-    bundles = kept("bundles", layout.bundles * int(BUNDLE_ENTRIES * layout.entry_bytes), np.uint8)
+    bundles = kept("bundles", layout.bundles * layout.bundle_bytes, np.uint8)
     nnz = kept("nnz", 1, np.uint64)
 
     pending: dict[str, NDArray[Any]] = {}

@@ -1,4 +1,5 @@
 // The vector operations of CG and of the inverse iteration around it. A thread to an element.
+// These launches are all latency, so each starts its loads before it adds up the shares.
 // Vectors have LENGTH elements, of which those past NA stay zero.
 
 #include "cg/scalars.cuh"
@@ -13,7 +14,10 @@ __device__ inline double sum_parts(const double* parts, int i) {
   return sum;
 }
 
-__global__ void fill_ones(double* x) { x[element()] = element() < NA; }
+__global__ void reset(double* x, double* p) {
+  x[element()] = element() < NA;
+  p[element()] = 0;
+}
 
 __device__ inline void begin_at(double x, double* z, double* r, double* p, double* rr_shares) {
   const int i = element();
@@ -28,10 +32,9 @@ __global__ void begin(const double* x, double* z, double* r, double* p, double* 
 }
 
 // The new direction.
-__global__ void turn(int step, const double* rr_shares, double* rho, const double* r,
-                     const double* old_p, double* p) {
+__global__ void turn(int step, const double* rr_shares, double* rho, const double* r, double* p) {
   const int i = element();
-  const double r_i = r[i], p_i = old_p[i];
+  const double r_i = r[i], p_i = p[i];
   p[i] = fma(find_beta(step, rr_shares, rho), p_i, r_i);
 }
 

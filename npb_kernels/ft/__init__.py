@@ -8,27 +8,12 @@ import numpy as np
 from ..benchmark import Problem, Results, Values
 from ..limits import Limits
 from ..parameters import require_iterations, require_power_of_two
-from ..plan import Buffer, Launch, Loop, Plan, Source
+from ..plan import Buffer, Loop, Plan, Source
 from ..verification import Check
+from .passes import Passes
 
 LONGEST_AXIS = 4096
-SAMPLES = 1024
-Z = dict(TILE=4096, POINTS=32, RESIDENT=2, LD=0, ST=0, CONTIG=0, NOFFT=0)
-P = dict(
-    TILE=4096,
-    POINTS=32,
-    RESIDENT=2,
-    LD1=1,
-    ST1=0,
-    LD2=0,
-    ST2=1,
-    NOFFT=0,
-    XFIRST=1,
-    LATE=0,
-    ACQUIRE=1,
-    SLACK=64,
-)
-PAD = 0
+SAMPLES = 1024  # points in a checksum
 
 
 @dataclass(frozen=True)
@@ -58,60 +43,31 @@ class FourierTransform(Problem):
 
     def plan(self, limits: Limits) -> Plan:
         nx, ny, nz = self.nx, self.ny, self.nz
-        grid = dict(NX=nx, NY=ny, NZ=nz, PAD=PAD)
-        spectrum = Buffer("spectrum", self.points + PAD * nz, np.complex128)
-        field = Buffer("field", self.points + PAD * nz, np.complex128)
+        spectrum = Buffer("spectrum", self.points, np.complex128)
+        field = Buffer("field", self.points, np.complex128)
         roots = Buffer("roots", max(nx, ny, nz) // 2, np.complex128)
-        decay = Buffer("decay", roots.count + 1)
+        decay = Buffer("decay", nx + ny + nz)
         time = Buffer("time", 1, np.int32)
-        progress = Buffer("progress", nz + 1, np.uint32)
         checksums = Buffer("checksums", self.niter, np.complex128)
-        z, p = dict(Z), dict(P)
-        z["TILE"] = min(max(z["TILE"], nz), self.points)
-        z["POINTS"] = min(z["POINTS"], nz)
-        p["TILE"] = min(max(p["TILE"], nx, ny), nx * ny)
-        p["POINTS"] = min(p["POINTS"], nx, ny)
-        p["LAG"] = nx * ny // p["TILE"] + p.pop("SLACK")
-        steps = Source.of("ft/steps.cu", **grid, SAMPLES=SAMPLES)
-        columns = Source.of("ft/columns.cu", **grid, **z)
-        planes = Source.of("ft/planes.cu", **grid, **p)
 
-        def along_z(kernel: str, *arguments: Buffer) -> Launch:
-            threads = z["TILE"] // z["POINTS"]
-            return columns.launch(
-                kernel,
-                self.points // z["TILE"],
-                threads,
-                roots,
-                *arguments,
-                progress,
-                shared_bytes=8 * (z["TILE"] + threads),
-                traffic=2 * field.nbytes,
-            )
-
-        def along_xy(array: Buffer) -> Launch:
-            threads = p["TILE"] // p["POINTS"]
-            return planes.launch(
-                "transform_planes",
-                limits.multiprocessors * p["RESIDENT"],
-                threads,
-                roots,
-                array,
-                progress,
-                shared_bytes=8 * (p["TILE"] + threads),
-                traffic=2 * field.nbytes,
-            )
-
+        passes = Passes(nx, ny, nz, limits, roots)
+        steps = Source.of("ft/steps.cu", **passes.defines, SAMPLES=SAMPLES)
+        tables = roots.nbytes + decay.nbytes
         step = [
-            along_z("transform_decayed_columns", decay, spectrum, field),
-            along_xy(field),
-            steps.launch("finish_step", 1, SAMPLES, field, checksums, decay, time),
+            *passes.inverse(decay, spectrum, field),
+            steps.launch(
+                "finish_step",
+                1,
+                SAMPLES,
+                *(field, checksums, decay, time),
+                traffic=16 * SAMPLES + decay.nbytes,
+                flops=2 * SAMPLES,
+            ),
         ]
         return Plan(
             timed=[
-                steps.launch("start", 1, SAMPLES, roots, decay, time),
-                along_z("transform_random_columns", spectrum),
-                along_xy(spectrum),
+                steps.launch("start", 1, SAMPLES, roots, decay, time, traffic=tables),
+                *passes.forward(field, spectrum),
                 Loop(self.niter, step),
             ],
             results=[checksums],

@@ -1,75 +1,30 @@
-// The grid, whose arrays have x fastest, and the arithmetic of its complex values.
+// The grid, and where its points lie in the two arrays.
+//
+// Every layout only permutes the bits of x, y and z. Places therefore add: a kernel works out one
+// for each thread, and the offsets of that thread's other points are constants.
 #pragma once
 
+#include "ft/complex.cuh"
 #include "include/types.cuh"
 
-constexpr int kPlane = NX * NY;
-constexpr int kPitch = kPlane + PAD;
-constexpr i64 kGridPoints = i64(kPlane) * NZ;
+constexpr i64 kGridPoints = i64(NX) * NY * NZ;
 constexpr int kLongestAxis = NX > NY&& NX > NZ ? NX : NY > NZ ? NY : NZ;
 
-using Index = IndexFor<i64(kPitch) * NZ>;
+using Index = IndexFor<kGridPoints>;
 static_assert(Index(kGridPoints) == kGridPoints);
 
-using Complex = double2;
+// The transform along y may be shared between the two passes. A column is then BANDS lines along z,
+// kBandRows apart in y, and a band is every BANDSth row of a plane.
+constexpr int kBandRows = NY / BANDS, kColumnPoints = BANDS * NZ;
 
-__device__ inline Complex operator+(Complex a, Complex b) { return {a.x + b.x, a.y + b.y}; }
-__device__ inline Complex operator-(Complex a, Complex b) { return {a.x - b.x, a.y - b.y}; }
-__device__ inline Complex operator*(Complex a, Complex b) {
-  return {a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x};
-}
-__device__ inline Complex operator*(double a, Complex b) { return {a * b.x, a * b.y}; }
-__device__ inline Complex conjugate(Complex a) { return {a.x, -a.y}; }
-__device__ inline Complex times_minus_i(Complex a) { return {a.y, -a.x}; }
+struct Field {
+  __device__ static Index at(u32 x, u32 y, u32 z) { return x + NX * (y + NY * Index(z)); }
+};
 
-#ifdef EMULATED
-template <int P>
-inline Complex get(const Complex* p) {
-  return *p;
-}
-template <int P>
-inline void put(Complex* p, Complex v) {
-  *p = v;
-}
-#else
-template <int P>
-__device__ inline u64 policy() {
-  return P == 2 ? 0x12F0000000000000ull : 0x14F0000000000000ull;
-}
-template <int P>
-__device__ inline Complex get(const Complex* p) {
-  if (P == 0) return __ldcg(p);
-  if (P == 1) return __ldcs(p);
-  if (P == 4) return *p;
-  Complex v;
-  if (P == 5)
-    asm volatile("ld.global.L1::no_allocate.v2.f64 {%0,%1}, [%2];"
-                 : "=d"(v.x), "=d"(v.y)
-                 : "l"(p)
-                 : "memory");
-  else if (P == 6)
-    asm volatile("ld.global.L2::256B.v2.f64 {%0,%1}, [%2];"
-                 : "=d"(v.x), "=d"(v.y)
-                 : "l"(p)
-                 : "memory");
-  else
-    asm volatile("ld.global.cg.L2::cache_hint.v2.f64 {%0,%1}, [%2], %3;"
-                 : "=d"(v.x), "=d"(v.y)
-                 : "l"(p), "l"(policy<P>())
-                 : "memory");
-  return v;
-}
-template <int P>
-__device__ inline void put(Complex* p, Complex v) {
-  if (P == 0)
-    *p = v;
-  else if (P == 1)
-    __stcs(p, v);
-  else if (P == 4)
-    __stcg(p, v);
-  else
-    asm volatile("st.global.L2::cache_hint.v2.f64 [%2], {%0,%1}, %3;" ::"d"(v.x), "d"(v.y), "l"(p),
-                 "l"(policy<P>())
-                 : "memory");
-}
-#endif
+// ABREAST columns at a time, each group in the order in which the first pass reads it.
+struct Spectrum {
+  __device__ static Index at(u32 x, u32 y, u32 z) {
+    const u32 column = x + NX * (y % kBandRows), point = z + NZ * (y / kBandRows);
+    return column % ABREAST + ABREAST * (point + kColumnPoints * Index(column / ABREAST));
+  }
+};

@@ -1,69 +1,58 @@
-// The second pass of a transform: along x and y, in place, meeting in the L2 cache.
+// The second pass of a transform, where planes are too large for bands: x, then y, in place.
+//
+// Each ticket is for one tile of rows, and then for the tile along y that is LAG tickets behind it.
+// A plane is thus finished while it is still in L2, and makes one trip to memory for both axes.
 
-#include "ft/fft.cuh"
+#include "ft/tile.cuh"
 
-constexpr int kTilesPerPlane = kPlane / TILE, kTiles = kTilesPerPlane * NZ;
-static_assert(LAG >= kTilesPerPlane);
+constexpr int kTilesPerPlane = NX * NY / TILE, kTiles = kTilesPerPlane * NZ;
+static_assert(BANDS == 1);
+static_assert(LAG >= kTilesPerPlane, "a block may wait only for tickets that are already taken");
 
-using First = Select<XFIRST, Tile<NX, 1>, Tile<NY, NX>>::Type;
-using Second = Select<XFIRST, Tile<NY, NX>, Tile<NX, 1>>::Type;
-
-__device__ inline void signal(u32* p) {
-#ifdef EMULATED
-  ++*p;
-#else
-  asm volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(p) : "memory");
-#endif
-}
-__device__ inline u32 peek(u32* p) {
-#ifdef EMULATED
-  return *p;
-#else
-  u32 v;
-  if (ACQUIRE)
-    asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(v) : "l"(p) : "memory");
-  else
-    asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(v) : "l"(p) : "memory");
-  return v;
-#endif
-}
-
-__global__ void __launch_bounds__(kThreads, RESIDENT)
-    transform_planes(const Complex* roots, Complex* array, u32* progress) {
+__device__ inline int take_ticket(int* tickets) {
   __shared__ int ticket;
-  int next;
-  if (threadIdx.x == 0) ticket = atomicAdd(progress + NZ, 1);
-  for (;;) {
-    __syncthreads();
-    const int ahead = ticket, behind = ahead - LAG;
-    if (behind >= kTiles) return;
-    if (ahead < kTiles) {
-      Complex* const plane = array + Index(ahead / kTilesPerPlane) * kPitch;
-      First tile(ahead % kTilesPerPlane);
-      tile.load<LD1>(plane);
-      tile.transform(roots);
-      tile.store<ST1>(plane);
-    }
-    if (!LATE) {
-      __syncthreads();
-      if (threadIdx.x == kThreads - 1 && ahead < kTiles) signal(progress + ahead / kTilesPerPlane);
-    }
-    if (threadIdx.x == 0 && behind >= 0)
-      while (peek(progress + behind / kTilesPerPlane) < kTilesPerPlane) {
-      }
-    __syncthreads();
-    if (behind >= 0) {
-      Complex* const plane = array + Index(behind / kTilesPerPlane) * kPitch;
-      Second tile(behind % kTilesPerPlane);
-      tile.load<LD2>(plane);
-      if (LATE && threadIdx.x == 0 && ahead < kTiles) signal(progress + ahead / kTilesPerPlane);
-      tile.transform(roots);
-      if (threadIdx.x == 0) next = atomicAdd(progress + NZ, 1);
-      tile.store<ST2>(plane);
-    } else if (threadIdx.x == 0) {
-      if (LATE && ahead < kTiles) signal(progress + ahead / kTilesPerPlane);
-      next = atomicAdd(progress + NZ, 1);
-    }
-    if (threadIdx.x == 0) ticket = next;
+  __syncthreads();
+  if (threadIdx.x == 0) ticket = atomicAdd(tickets, 1);
+  __syncthreads();
+  return ticket;
+}
+
+__device__ inline void transform_along_x(const Complex* roots, Complex* array, int* done,
+                                         int number) {
+  const int z = number / kTilesPerPlane;
+  const auto place = [](u32 y, u32 x) { return Field::at(x, y, 0); };
+  Complex* const plane = array + Field::at(0, 0, z);
+  Tile<NX, Lanes::along> tile(number % kTilesPerPlane);
+  tile.each(plane, place, load_once);
+  tile.transform(roots);
+  tile.each(plane, place, store);
+  __syncthreads();
+  if (threadIdx.x == kThreads - 1) increment_releasing(done + z);
+}
+
+__device__ inline void transform_along_y(const Complex* roots, Complex* array, const int* done,
+                                         int number) {
+  const int z = number / kTilesPerPlane;
+  if (threadIdx.x == 0)
+    while (load_acquiring(done + z) < kTilesPerPlane) continue;
+  __syncthreads();
+  const auto place = [](u32 x, u32 y) { return Field::at(x, y, 0); };
+  Complex* const plane = array + Field::at(0, 0, z);
+  Tile<NY, Lanes::across> tile(number % kTilesPerPlane);
+  tile.each(plane, place, load);
+  tile.transform(roots);
+  tile.each(plane, place, store_for_good);
+}
+
+// `progress` starts as zeros. It counts each plane's finished tiles of rows, and then the tickets.
+__global__ void __launch_bounds__(kThreads, RESIDENT)
+    transform_planes(const Complex* roots, Complex* array, int* progress) {
+  for (int ticket; (ticket = take_ticket(progress + NZ)) < kTiles + LAG;) {
+    if (ticket < kTiles) transform_along_x(roots, array, progress, ticket);
+    if (ticket >= LAG) transform_along_y(roots, array, progress, ticket - LAG);
   }
+}
+
+__global__ void clear(int* progress) {
+  for (int i = threadIdx.x; i <= NZ; i += blockDim.x) progress[i] = 0;
 }

@@ -7,8 +7,12 @@ constexpr double kPi = 3.141592653589793238, kDiffusivity = 1e-6;
 
 // A mode decays by exp(-4 pi^2 alpha t |k|^2), which is a product of one factor for each axis.
 __device__ inline void tabulate_decay(int time, double* decay) {
-  for (int k = threadIdx.x; k <= kLongestAxis / 2; k += SAMPLES)
-    decay[k] = exp(-4 * kPi * kPi * kDiffusivity * time * (k * k));
+  for (int i = threadIdx.x; i < NX + NY + NZ; i += SAMPLES) {
+    const int length = i < NX ? NX : i < NX + NY ? NY : NZ;
+    const int mode = i < NX ? i : i < NX + NY ? i - NX : i - NX - NY;
+    const int k = min(mode, length - mode);
+    decay[i] = exp(-4 * kPi * kPi * kDiffusivity * time * (k * k));
+  }
 }
 
 __global__ void __launch_bounds__(SAMPLES) start(Complex* roots, double* decay, int* time) {
@@ -23,10 +27,10 @@ __global__ void __launch_bounds__(SAMPLES) start(Complex* roots, double* decay, 
 __global__ void __launch_bounds__(SAMPLES)
     finish_step(const Complex* field, Complex* checksums, double* decay, int* time) {
   const int now = *time, j = threadIdx.x + 1;
-  const Complex sample = field[j % NX + 3 * j % NY * NX + Index(5 * j % NZ) * kPitch];
+  const Complex sample = field[Field::at(j % NX, 3 * j % NY, 5 * j % NZ)];
   tabulate_decay(now + 1, decay);
   const Complex sum = {block_reduce(sample.x), block_reduce(sample.y)};
   if (threadIdx.x != 0) return;
-  checksums[now - 1] = 1.0 / kGridPoints * sum;
+  checksums[now - 1] = 1.0 / kGridPoints * sum;  // the transforms leave this factor out
   *time = now + 1;
 }

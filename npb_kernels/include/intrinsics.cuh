@@ -59,6 +59,15 @@ __device__ inline double reciprocal_root(double x) {
 #endif
 }
 
+// Two 16-bit numbers in one register. Written with shifts, the compiler would keep them in two.
+__device__ inline u32 pack_halves(u32 high, u32 low) {
+#ifdef EMULATED
+  return high << 16 | low;
+#else
+  return __byte_perm(low, high, 0x5410);
+#endif
+}
+
 // Starts to copy 16 aligned bytes from global to shared memory, past the registers and L1.
 __device__ inline void copy_async(void* shared, const void* global) {
 #if __CUDA_ARCH__ >= 800
@@ -108,6 +117,28 @@ __device__ inline void store_volatile(WordPair* address, WordPair words) {
   asm volatile("st.volatile.global.v2.u64 [%0], {%1, %2};" ::"l"(address), "l"(words.first),
                "l"(words.second));
 #endif
+}
+
+// Counts a piece of work as done, for a block that waits for it with `load_acquiring`. That block
+// then sees what was written before. Cheaper than a full fence on each side.
+__device__ inline void increment_releasing(int* counter) {
+#if __CUDA_ARCH__ >= 700
+  asm volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(counter) : "memory");
+#else
+  __threadfence();
+  atomicAdd(counter, 1);
+#endif
+}
+
+__device__ inline int load_acquiring(const int* counter) {
+  int value;
+#if __CUDA_ARCH__ >= 700
+  asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(counter) : "memory");
+#else
+  value = *static_cast<const volatile int*>(counter);
+  __threadfence();
+#endif
+  return value;
 }
 
 // A barrier for a block whose warps have different jobs, and so wait at different places.

@@ -9,7 +9,7 @@ from ..limits import Limits
 from ..parameters import MAX_ITERATIONS, require_integer
 from ..plan import Buffer, Loop, Plan, Source, Upload, ceil_div
 from ..verification import Check
-from .shape import Shape
+from .shape import COUNT_THREADS, QUARTERS, Shape
 
 TEST_KEYS = 5
 THREADS = 256
@@ -57,7 +57,8 @@ class IntegerSort(Problem):
         shape = Shape.choose(count, 2**self.max_key_log2, limits)
         sizes = {"KEYS_LOG2": self.total_keys_log2, "VALUES_LOG2": self.max_key_log2}
         drawing = Source.of("is_/keys.cu", **sizes)
-        ranking = Source.of("is_/rank.cu", **sizes, NITER=self.niter, **shape.defines)
+        sorting = Source.of("is_/sort.cu", **sizes, **shape.defines, NITER=self.niter)
+        counting = Source.of("is_/count.cu", **sizes, **shape.defines)
         checking = Source.of("is_/verify.cu", **sizes)
 
         rank_type = np.uint32 if count < 2**32 else np.uint64
@@ -65,17 +66,16 @@ class IntegerSort(Problem):
         test_index = Buffer("test_index", TEST_KEYS, np.int64, kept=True)
         scratch = Buffer("scratch", count, np.uint32)  # remainders, and at last the placed keys
         starts = Buffer("starts", count // shape.tile * (shape.buckets + 1), np.uint16)
-        quarter_counts = Buffer("quarter_counts", 3 * shape.sort_blocks, rank_type)
-        stripe_counts = Buffer("stripe_counts", 4 * shape.slices, rank_type)
+        quarter_counts = Buffer("quarter_counts", QUARTERS * shape.sort_blocks, np.uint64)
+        stripe_totals = Buffer("stripe_totals", QUARTERS * shape.slices, np.uint64)
         table = Buffer("table", shape.values, rank_type)
         ranks = Buffer("ranks", self.niter * TEST_KEYS, rank_type)
-        iteration = Buffer("iteration", 2, np.uint32)
-        tickets = Buffer("tickets", 1, np.uint32)
+        tickets = Buffer("tickets", 1, np.uint64)
         findings = Buffer("findings", 4 + TEST_KEYS, np.uint64)
 
-        between = (iteration, keys, scratch, starts, quarter_counts, stripe_counts, tickets)
+        between = (tickets, keys, scratch, starts, quarter_counts)
         sorted_bytes = count * shape.remainder_bytes + starts.nbytes
-        sort = ranking.launch(
+        sort = sorting.launch(
             "sort_tiles",
             shape.sort_blocks,
             shape.sort_threads,
@@ -83,11 +83,11 @@ class IntegerSort(Problem):
             shared_bytes=shape.sort_bytes,
             traffic=keys.nbytes + sorted_bytes,
         )
-        tally = ranking.launch(
-            "count_buckets",
+        tally = counting.launch(
+            "count_slices",
             shape.slices,
-            shape.count_threads,
-            *(*between, test_index, table, ranks),
+            COUNT_THREADS,
+            *(*between, stripe_totals, test_index, table, ranks),
             shared_bytes=shape.count_bytes,
             traffic=sorted_bytes + table.nbytes,
         )
@@ -99,7 +99,7 @@ class IntegerSort(Problem):
             ],
             reset=[
                 drawing.launch("draw_keys", 1, THREADS, 2 * self.niter + 1, keys),
-                drawing.launch("start_round", 1, 1, iteration),
+                drawing.launch("start_round", 1, 1, tickets),
             ],
             timed=[Loop(self.niter, [sort, tally])],
             finish=[

@@ -19,4 +19,4 @@ __global__ void draw_keys(i64 count, u32* keys) {
   }
 }
 
-__global__ void start_round(u32* iteration) { iteration[1] = 0; }
+__global__ void start_round(u64* tickets) { *tickets = 0; }

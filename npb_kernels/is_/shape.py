@@ -1,11 +1,14 @@
-"""The launch shapes of a ranking, by a fixed rule."""
+"""The launch shapes of a ranking, by a fixed rule. buckets.cuh explains the terms."""
 
 from dataclasses import asdict, dataclass
 from typing import Self
 
 from ..limits import KIB, Limits
 
-TUNE: dict[str, int] = {}
+QUARTERS = 4
+COUNT_THREADS = 1024
+FEWEST_COUNTERS = 128  # four for each warp to turn into ranks
+SMALLEST_TILE = 1024
 
 
 def power_of_two_within(bound: int) -> int:
@@ -15,73 +18,57 @@ def power_of_two_within(bound: int) -> int:
 @dataclass(frozen=True)
 class Shape:
     buckets: int
-    stripe: int
-    tile: int
-    copies: int
+    stripe: int  # values that a bucket has in each quarter
+    remainder_bytes: int
+    tile: int  # keys that a block sorts at a time
+    copies: int  # of each bucket's cursor, so that a warp's lanes do not collide
     sort_threads: int
-    sort_resident: int
     sort_blocks: int
-    counters: int
-    count_threads: int
-    count_resident: int
-    lanes: int
-    loads: int
-    narrow: int
+    counters: int  # values that one block counts
+    lanes: int  # threads that share one bucket's run in a tile
 
     @classmethod
     def choose(cls, keys: int, values: int, limits: Limits) -> Self:
-        t = TUNE.get
-        values = max(values, 128)
+        """Few buckets and large tiles make long runs. There must be enough to fill the card."""
+        values = max(values, FEWEST_COUNTERS)
         room = power_of_two_within(limits.shared_per_block - KIB)
-        narrow = t("narrow", 0)
         spread = power_of_two_within(limits.multiprocessors)
-        counters = min(room // 4, max(values // spread, 128))
-        if "buckets" in TUNE:
-            counters = values // TUNE["buckets"]
+        counters = min(room // 4, max(values // spread, FEWEST_COUNTERS))
         buckets = min(values // counters, room // 16)
-        tile = t("tile", min(keys, max(keys // spread, 1024), room // 8))
-        sort_threads = t("sort_threads", min(512, max(tile // 8, 32)))
-        copies = t("copies", min(32, room // 16 // buckets))
-        copies = max(copies, 4 * sort_threads // buckets)
-        sort_resident = t("sort_resident", 2)
-        blocks = min(keys // tile, t("waves", 1) * sort_resident * limits.multiprocessors)
-        lanes = t("lanes", min(max(tile // buckets // 32, 1), 32))
+        remainder_bytes = 2 if values // buckets <= 2**16 else 4
+        # Half of the room for the sorted tile, and a quarter for the cursors.
+        tile = min(keys, max(keys // spread, SMALLEST_TILE), room // 2 // remainder_bytes, 2**15)
+        sort_threads = min(max(tile // 8, 32), 1024)
+        vectors_in_run = tile // buckets * remainder_bytes // 16
         return cls(
-            buckets,
-            values // buckets // 4,
-            tile,
-            copies,
-            sort_threads,
-            sort_resident,
-            blocks,
-            counters,
-            t("count_threads", 1024),
-            t("count_resident", 1),
-            lanes,
-            t("loads", 5),
-            narrow,
+            buckets=buckets,
+            stripe=values // buckets // QUARTERS,
+            remainder_bytes=remainder_bytes,
+            tile=tile,
+            copies=max(min(32, room // 16 // buckets), 4 * sort_threads // buckets),
+            sort_threads=sort_threads,
+            sort_blocks=min(keys // tile, limits.multiprocessors),
+            counters=counters,
+            lanes=min(max(vectors_in_run // 2, 1), 32),
         )
 
     @property
     def values(self) -> int:
-        return 4 * self.stripe * self.buckets
+        return QUARTERS * self.stripe * self.buckets
 
     @property
     def slices(self) -> int:
         return self.values // self.counters
 
     @property
-    def remainder_bytes(self) -> int:
-        return 2 if 4 * self.stripe <= 2**16 else 4
-
-    @property
     def sort_bytes(self) -> int:
-        return 4 * self.buckets * self.copies + self.tile * self.remainder_bytes
+        return 4 * self.buckets * self.copies + max(self.tile * self.remainder_bytes, 16)
 
     @property
     def count_bytes(self) -> int:
-        return self.counters * (2 if self.narrow else 4)
+        return 4 * (self.counters + 1)
 
     @property
     def defines(self) -> dict[str, int]:
-        return {name.upper(): value for name, value in asdict(self).items()}
+        own = {name.upper(): value for name, value in asdict(self).items()}
+        return own | {"COUNT_THREADS": COUNT_THREADS}

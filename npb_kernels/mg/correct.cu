@@ -1,7 +1,9 @@
+// The way back up the V-cycle, on the grids between the coarsest and the finest.
+
 #include "mg/stages.cuh"
 
-// On a coarser grid: u = Q coarse_u, then u += S (r - A u).
-__global__ void __launch_bounds__(kThreads, BLOCKS)
+// u = Q coarse_u, then u += S (r - A u).
+__global__ void __launch_bounds__(kThreads, RESIDENT)
     correct(int depth, int n, const double* r, const double* coarse_u, double* u) {
   constexpr int kHalo = 2;
   __shared__ Borders borders[2];
@@ -9,7 +11,7 @@ __global__ void __launch_bounds__(kThreads, BLOCKS)
   const Patch nothing = Patch::filled(kNothing);
   const int first = column.begin - kHalo;
 
-  Reader reader(column, r, first - 1);
+  Reader<kHalo> reader(column, r, first - 1);
   Interpolation interpolation = {};
   interpolation.fetch(column, coarse_u, first - 2);
   interpolation.fetch(column, coarse_u, first);
@@ -23,7 +25,7 @@ __global__ void __launch_bounds__(kThreads, BLOCKS)
       const Patch guess = interpolation.added_to(nothing, odd);
       if (odd) interpolation.fetch(column, coarse_u, z + 1);
       const Patch applied = residual.advance(guess, nothing, borders[0]);
-      const Patch left = reader.take(column, r, z - 1).plus(MinusLaplacian::scale, applied);
+      const Patch left = reader.take(z - 1).plus(MinusLaplacian::scale, applied);
       column.store(u, z - 2, smoothing.advance(left, guess, borders[1]));
     }
   }

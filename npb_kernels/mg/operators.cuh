@@ -6,7 +6,7 @@
 
 #include "include/types.cuh"
 
-using Index = IndexFor<i64(N) * N * N>;
+using Index = Select<(N <= 1024), u32, i64>::Type;
 static_assert(Index(i64(N) * N * N) == i64(N) * N * N);
 
 // A stencil is its scale times its four weights. Taking the scale out leaves a weight of one, which

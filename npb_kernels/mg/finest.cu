@@ -1,4 +1,4 @@
-// The passes over the larger grids. Each keeps its intermediate fields on chip.
+// Everything that a V-cycle does on the finest grid, in one pass. No residual is ever in memory.
 
 #include "include/reduce.cuh"
 #include "mg/stages.cuh"
@@ -9,46 +9,50 @@ struct Norms {
 
   template <int Halo>
   __device__ void add(const Column<Halo>& column, const Patch& r, int z) {
-    FOR_EACH(j, ROWS) FOR_EACH(i, 2) {
-      if (!column.owns[j / 2] || !column.owns_plane(z)) continue;
-      squares = fma(r.at[j][i], r.at[j][i], squares);
-      largest = Max{}(largest, fabs(r.at[j][i]));
+    FOR_EACH(pair, kPairs) {
+      const double *a = r.at[2 * pair], *b = r.at[2 * pair + 1];
+      const double sum = a[0] * a[0] + a[1] * a[1] + b[0] * b[0] + b[1] * b[1];
+      const Max max;
+      const double most = max(max(fabs(a[0]), fabs(a[1])), max(fabs(b[0]), fabs(b[1])));
+      const bool own = column.owns[pair] & column.owns_plane(z);
+      squares += own ? sum : 0;
+      largest = own & (most > largest) ? most : largest;
     }
   }
 
   __device__ void finish(double* partials, u32* arrivals, double* norms) {
-    const int blocks = gridDim.x * gridDim.y * gridDim.z;
-    const int block = blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z);
+    const int blocks = gridDim.x * gridDim.y, block = blockIdx.x + gridDim.x * blockIdx.y;
     squares = block_reduce(squares);
     largest = block_reduce(largest, Max{});
     if (threadIdx.x == 0) partials[block] = squares, partials[blocks + block] = largest;
     if (!is_last_block(arrivals)) return;
     squares = reduce_partials(partials, blocks);
     largest = reduce_partials(partials + blocks, blocks, Max{});
-    if (threadIdx.x == 0) norms[0] = sqrt(squares / N / N / N) / 12, norms[1] = largest / 12;
+    if (threadIdx.x != 0) return;
+    norms[0] = fabs(MinusLaplacian::scale) * sqrt(squares / N / N / N);
+    norms[1] = fabs(MinusLaplacian::scale) * largest;
   }
 };
 
+// `Correct` ends a cycle: u += Q coarse_u, then u += S (v - A u), into `new_u`. The residual of the
+// result then goes to the coarser grid to begin the next cycle, into the norms, or both.
 template <bool Correct, bool Restrict, bool Measure>
-__global__ void __launch_bounds__(kThreads, BLOCKS)
+__global__ void __launch_bounds__(kThreads, RESIDENT)
     finest(int depth, const Charge* charges, const double* u, const double* coarse_u, double* new_u,
            double* coarse_r, double* partials, u32* arrivals, double* totals) {
-  constexpr bool kResidual = Restrict || Measure;
-  constexpr int kHalo = 2 * Correct + 2 * kResidual;
+  constexpr int kHalo = Correct ? 4 : 2;
   __shared__ Borders borders[2];
   const Column<kHalo> column(N, depth);
   const Patch nothing = Patch::filled(kNothing);
   const int first = column.begin - kHalo;
 
-  Reader reader(column, u, first);
+  Reader<kHalo> reader(column, u, first);
   Interpolation interpolation = {};
   if (Correct) {
     interpolation.fetch(column, coarse_u, first - 2);
     interpolation.fetch(column, coarse_u, first);
   }
-  RightHandSide v;
-  v.look_up(column, charges, first - 1);
-  RightHandSide new_v = v;
+  RightHandSide v, new_v;
   Stencil<MinusLaplacian> residual, new_residual;
   Stencil<After<Smoother, MinusLaplacian>> smoothing;
   Restriction restricting;
@@ -56,25 +60,25 @@ __global__ void __launch_bounds__(kThreads, BLOCKS)
 
 #pragma unroll 1
   for (int even = first; even < column.end + kHalo; even += 2) {
+    if (Correct) v.add_to(residual, column, charges, even - 1);
+    new_v.add_to(new_residual, column, charges, even - 1 - 2 * Correct);
     int turn = 0;
     FOR_EACH(odd, 2) {
       int z = even + odd;
-      Patch p = reader.take(column, u, z);
-      if (Correct) p = interpolation.added_to(p, odd);
+      Patch p = reader.take(z);
       if constexpr (Correct) {
+        p = interpolation.added_to(p, odd);
         if (odd) interpolation.fetch(column, coarse_u, z + 1);
-        Patch r = residual.advance(p, nothing, borders[turn++ % 2]);
-        v.add_to(r, column, charges, --z);
+        const Patch r = residual.advance(p, nothing, borders[turn++ % 2]);
         p = smoothing.advance(r, p, borders[turn++ % 2]);
-        column.store(new_u, --z, p);
+        column.store(new_u, z -= 2, p);
       }
-      if constexpr (kResidual) {
-        Patch r = new_residual.advance(p, nothing, borders[turn++ % 2]);
-        new_v.add_to(r, column, charges, --z);
-        if (Measure) norms.add(column, r, z);
-        if (Restrict) restricting.advance(column, r, z, !odd, coarse_r);
-      }
+      const Patch r = new_residual.advance(p, nothing, borders[turn++ % 2]);
+      if (Measure) norms.add(column, r, z - 1);
+      if (Restrict) restricting.advance(column, r, z - 1, !odd, coarse_r);
     }
   }
+  __syncthreads();
+  if (Restrict) restricting.finish(column, column.end - 1, coarse_r);
   if (Measure) norms.finish(partials, arrivals, totals);
 }

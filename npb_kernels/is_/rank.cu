@@ -1,2 +1,0 @@
-#include "is_/count.cuh"
-#include "is_/sort.cuh"

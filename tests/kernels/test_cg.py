@@ -1,0 +1,141 @@
+"""CG against a dense, draw-by-draw reference, in every layout that its classes use."""
+
+import dataclasses
+import functools
+
+import numpy as np
+import pytest
+from support import emulate
+
+from npb_kernels.catalogue import find_problem
+from npb_kernels.cg.layout import Layout
+from npb_kernels.devices.emulated import EmulatedDevice
+from npb_kernels.limits import GIB, GTX_1060, H100
+from npb_kernels.runner import Runner
+
+
+def draws():
+    state = 314159265
+    while True:
+        state = state * 5**13 % 2**46
+        yield state / 2**46
+
+
+def dense_matrix(na, nonzer, shift, rcond):
+    random = draws()
+    next(random)
+    power_of_two = max(2, 2 ** (na - 1).bit_length())
+    matrix = np.zeros((na, na))
+    for i in range(na):
+        vector = {}
+        while len(vector) < nonzer:
+            element, index = next(random), int(power_of_two * next(random))
+            if index < na:
+                vector.setdefault(index, element)
+        vector[i] = 0.5
+        indices, elements = list(vector), list(vector.values())
+        matrix[np.ix_(indices, indices)] += rcond ** (i / na) * np.outer(elements, elements)
+    return matrix + (rcond - shift) * np.eye(na)
+
+
+@functools.cache
+def reference(na, nonzer, niter, shift, rcond):
+    matrix = dense_matrix(na, nonzer, shift, rcond)
+    x = np.ones(na)
+    for _ in range(niter):
+        z, r, p = np.zeros(na), x, x
+        for _ in range(25):
+            rho, q = r @ r, matrix @ p
+            if rho < 1e-200:
+                break
+            alpha = rho / (p @ q)
+            z, r = z + alpha * p, r - alpha * q
+            p = r + (r @ r) / rho * p
+        zeta, rnorm = shift + 1 / (x @ z), np.linalg.norm(x - matrix @ z)
+        x = z / np.linalg.norm(z)
+    return {
+        "zeta": pytest.approx(zeta, rel=1e-10),
+        "rnorm": pytest.approx(rnorm, rel=1e-4, abs=1e-12),
+        "nnz": np.count_nonzero(matrix),
+    }
+
+
+def parameters(na, nonzer, niter=2, shift=20.0, rcond=0.1):
+    return {"na": na, "nonzer": nonzer, "niter": niter, "shift": shift, "rcond": rcond}
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        pytest.param(parameters(1, 1), id="one row"),
+        pytest.param(parameters(33, 33, shift=-300), id="every index in every vector"),
+        pytest.param(parameters(256, 20, shift=-50.0, rcond=3), id="repeats in most vectors"),
+        pytest.param(parameters(2049, 1, niter=3, rcond=1e-9), id="nearly diagonal"),
+        pytest.param(parameters(700, 6, niter=1, shift=-0.3), id="not converged"),
+    ],
+)
+def test_unusual_problems_match_the_reference(problem):
+    assert emulate("cg", problem).values == reference(**problem)
+
+
+@pytest.mark.parametrize("reverse", [False, True], ids=["forward", "reverse"])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        pytest.param((3, 2, 3, 64, 12), id="several parts and tiles"),
+        pytest.param((2, 1, 2, 32, 4), id="many bridging zeros"),
+        pytest.param((7, 5, 8, 32, 20), id="empty cells and idle threads"),
+    ],
+)
+def test_the_layouts_of_large_problems_work_on_a_small_one(shape, reverse, monkeypatch):
+    problem = parameters(601, 4)
+    groups, parts, tiles, threads, gap_bits = shape
+    layout = dataclasses.replace(
+        Layout.choose(601, 4, GTX_1060),
+        groups=groups,
+        rows=-(-601 // groups),
+        parts=parts,
+        tiles=tiles,
+        width=-(-601 // (16 * parts * tiles)) * 16,
+        threads=threads,
+        gap_bits=gap_bits,
+    )
+    monkeypatch.setattr(Layout, "choose", lambda *_: layout)
+    assert emulate("cg", problem, reverse=reverse).values == reference(**problem)
+
+
+def test_rounds_repeat_exactly():
+    problem = find_problem("cg", parameters(700, 6, niter=1, shift=0.0))
+    with Runner(problem, EmulatedDevice(), "eager") as runner:
+        assert runner.round().values == runner.round().values
+
+
+@pytest.mark.parametrize("limits", [GTX_1060, H100], ids=["gtx1060", "h100"])
+def test_an_outer_iteration_has_26_products(limits):
+    for letter in "SC":
+        iteration = find_problem("cg", letter).plan(limits).loops[-1].body
+        assert sum("multiply" in launch.kernel for launch in iteration) == 26
+
+
+def test_large_classes_fit_their_cards():
+    assert find_problem("cg", "C").plan(GTX_1060).device_bytes < 0.6 * GIB
+    assert find_problem("cg", "D").plan(H100).device_bytes < 12 * GIB
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("na", 0),
+        ("na", 100.0),
+        ("na", 2**31),
+        ("nonzer", 0),
+        ("nonzer", 101),
+        ("niter", 0),
+        ("shift", float("nan")),
+        ("shift", "10"),
+        ("rcond", 0),
+    ],
+)
+def test_a_bad_parameter_is_named(name, value):
+    with pytest.raises(ValueError, match=f"^{name} must be"):
+        find_problem("cg", {**parameters(100, 5), name: value})
