@@ -23,7 +23,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "npb: a NAS Parallel Benchmark, added by pytest-npb")
     config.addinivalue_line("markers", "vram(size): skip unless the GPU has room for, say, '3GiB'")
     given = any(config.getoption(option.key) is not None for option in OPTIONS.values())
-    if (given or wants_npb_tests(config)) and not config.option.help:
+    if not config.option.help and (given or wants_npb_tests(config)):
         _activate(config)
 
 

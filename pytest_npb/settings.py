@@ -116,7 +116,7 @@ class Settings:
         "Slowdown allowed (default 5%); in the ini file also lines of 'cg-*-eager = 8%'",
         "PERCENT", parsing.tolerances, ini="linelist",
     )  # fmt: skip
-    cpu: bool = switch("npb_cpu", "Add the CPU side, on all the cores available")
+    cpu: bool = switch("npb_cpu", "Add the CPU side, on all the cores available", ini=True)
     cpu_binaries: Path | None = option(
         None, "npb_cpu_binaries", "Your build of NASA's OpenMP programs, as cg.A.x", "DIR", Path
     )

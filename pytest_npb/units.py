@@ -43,5 +43,14 @@ def format_seconds(seconds: float) -> str:
     return f"{seconds * 1e3:#.4g} ms" if seconds >= 1e-3 else f"{seconds * 1e6:#.4g} us"
 
 
+def format_number(number: float) -> str:
+    """Three digits at least, and never an exponent."""
+    return f"{number:,.{max(0, 2 - math.floor(math.log10(number)))}f}"
+
+
+def format_joules(joules: float) -> str:
+    return f"{format_number(joules)} J" if joules >= 1 else f"{format_number(joules * 1e3)} mJ"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"

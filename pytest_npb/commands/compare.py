@@ -1,18 +1,21 @@
 """Compare two runs, or two folders of them. Exit 0: no regression; 1: regression; 2: cannot say."""
 
 import argparse
+import itertools
 import statistics
-from pathlib import Path
 from typing import Any
 
+from ..ratio_sheet import add_ratios
+from ..references import is_reference, locate
 from ..results.baseline import Baseline
 from ..results.files import read_runs
 from ..results.gate import Comparison, Gate, Verdict, tally
-from ..results.ratios import by_card, latest, pair_models
+from ..results.hardware import host_difference
+from ..results.ratios import by_card, latest, pair_models, platform
 from ..results.result import Result
 from ..sheet import FORMATS, Sheet
 from ..tables import comparison_rows
-from ..units import counted, format_seconds
+from ..units import counted
 from . import add_settings, complain, read_settings
 
 NO_REGRESSION, REGRESSION, CANNOT_COMPARE = 0, 1, 2
@@ -20,8 +23,10 @@ HEADLINES = ("No regression", "Regression", "Cannot compare")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("old", type=Path, help="A run, a baseline, or a folder of them")
-    parser.add_argument("new", type=Path, help="The same; in a folder, each case's latest counts")
+    parser.add_argument(
+        "old", type=locate, help="A run, a baseline, a folder of them, or the reference h100"
+    )
+    parser.add_argument("new", type=locate, help="The same; in a folder, each case's latest counts")
     parser.add_argument("--format", choices=[*FORMATS, "github"], default="table")
     add_settings(parser, "tolerances", "allow_noisy")
 
@@ -36,9 +41,12 @@ def run(options: argparse.Namespace) -> int:
         obstacles.append(f"{options.new}: this run was stopped before its end")
 
     comparisons = []
-    if _models(old) and _models(new) and _models(old).isdisjoint(_models(new)):
-        sheet, status = _ratios(old, new), CANNOT_COMPARE
+    if is_reference(options.old) or is_reference(options.new):
+        sheet, status = _ratios(old, new, "a reference is not a baseline"), CANNOT_COMPARE
+    elif difference := _difference(old, new):
+        sheet, status = _ratios(old, new, f"these are {difference}"), CANNOT_COMPARE
     else:
+        old, new = ([each for each in side if not each.contended] for side in (old, new))
         gate = Gate(Baseline(old), settings.tolerances, settings.allow_noisy)
         comparisons = [gate.judge(result) for result in new]
         if fleet := options.old.is_dir() and options.new.is_dir():
@@ -47,6 +55,10 @@ def run(options: argparse.Namespace) -> int:
             obstacles.append("no case has a timing on both sides")
         status = _status(comparisons, obstacles)
         sheet = _verdicts(comparisons, HEADLINES[status], fleet)
+        sheet.remarks += host_difference(
+            (each.old, each.new) for each in comparisons if each.old and each.change
+        )
+        _add_revised(sheet, old, [each.new for each in comparisons if not each.change])
     sheet.remarks += obstacles
 
     if options.format == "github":
@@ -59,8 +71,20 @@ def run(options: argparse.Namespace) -> int:
     return status
 
 
-def _models(results: list[Result]) -> set[str]:
-    return {result.where.device for result in results if result.takes}
+def _difference(old: list[Result], new: list[Result]) -> str | None:
+    """What keeps the two sides from having any platform in common."""
+    before, after = (_gpus(side) or [each for each in side if each.takes] for side in (old, new))
+    if not (before and after) or set(map(platform, before)) & set(map(platform, after)):
+        return None
+    if before[0].on_cpu != after[0].on_cpu:
+        return "a CPU and a GPU"
+    if {each.where.model for each in before} & {each.where.model for each in after}:
+        return "different implementations"
+    return "different CPUs or numbers of threads" if before[0].on_cpu else "different GPU models"
+
+
+def _gpus(results: list[Result]) -> list[Result]:
+    return [result for result in results if result.takes and not result.on_cpu]
 
 
 def _missing(old: list[Result], new: list[Result]) -> list[str]:
@@ -136,31 +160,27 @@ def _record(each: Comparison) -> dict[str, Any]:
     }
 
 
-def _ratios(old: list[Result], new: list[Result]) -> Sheet:
-    sheet = Sheet("No verdict: these are different GPU models")
-    records: list[dict[str, Any]] = []
-    means: list[dict[str, Any]] = []
-    for (before, after), pairs in pair_models(old, new).items():
-        models = {"old_device": before, "new_device": after}
-        rows: list[dict[str, Any]] = []
-        for was, now in pairs:
-            speedup = was.median / now.median
-            times = {"old_seconds": was.median, "new_seconds": now.median, "speedup": speedup}
-            records.append({"case": now.name, **models, **times})
-            cells = {"Old": format_seconds(was.median), "New": format_seconds(now.median)}
-            rows.append({"Case": now.name, **cells, "Speed-up": f"{speedup:.2f}x"})
-            if was.revision != now.revision:
-                sheet.remarks.append(f"{now.name}: across kernel revisions, so not like for like")
-        mean = statistics.geometric_mean(was.median / now.median for was, now in pairs)
-        means.append({**models, "speedup": mean})
-        rows.append(
-            {"Case": "geometric mean", "Old": None, "New": None, "Speed-up": f"{mean:.2f}x"}
-        )
-        sheet.tables.append((f"{before} (old) against {after} (new)", rows))
-    if not records:
-        sheet.remarks.append("No case is in both. Emulated times are never set against a GPU's.")
-    sheet.data = {"ratios": records, "geometric_means": means}
+def _ratios(old: list[Result], new: list[Result], grounds: str) -> Sheet:
+    sheet = Sheet(f"No verdict: {grounds}")
+    platforms = list(pair_models(old, new).values())
+    if _gpus(old) and _gpus(new):  # then one run's GPU against the other's CPU is not the question
+        platforms = [pairs for pairs in platforms if pairs[0][0].on_cpu == pairs[0][1].on_cpu]
+    add_ratios(sheet, platforms)
+    sheet.remarks += host_difference(itertools.chain(*platforms))
+    if not platforms:
+        sheet.remarks.append("No case is in both. Emulated times are never set against hardware's.")
     return sheet
+
+
+def _add_revised(sheet: Sheet, old: list[Result], unjudged: list[Result]) -> None:
+    """Cases whose kernels have changed have no verdict, but they do have a ratio."""
+    revised = (
+        [(was, now) for was, now in pairs if was.revision != now.revision]
+        for (before, after), pairs in pair_models(old, unjudged).items()
+        if before == after
+    )
+    if platforms := list(filter(None, revised)):
+        add_ratios(sheet, platforms)
 
 
 def _annotations(messages: list[str]) -> str:

@@ -3,11 +3,13 @@
 import argparse
 from typing import Any
 
-from npb_kernels.catalogue import CLASSES
+import pytest
+
+from npb_kernels.catalogue import CLASSES, find_benchmark
 from npb_kernels.devices import DeviceError
 from npb_kernels.limits import H100, Limits
 
-from ..cases import GROUPS, combine
+from ..cases import GROUPS, Case, problems
 from ..measure import cards
 from ..measure.memory import Room, find_room
 from ..measure.station import Station
@@ -19,31 +21,63 @@ from . import add_settings, read_settings
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=FORMATS, default="table")
-    add_settings(parser, "benchmarks", "classes", "devices", "vram")
+    add_settings(parser, "benchmarks", "classes", "sizes", "devices", "vram")
 
 
 def run(options: argparse.Namespace) -> int:
     settings = read_settings(options)
-    sheet = Sheet("Each problem is two cases, eager and graph. One marked * does not fit.")
-    records = []
+    sheet = Sheet("Each problem is a case in each of its modes. One marked * does not fit.")
+    cases, records = _cases(settings), []
     with Station(settings) as station:
         devices = station.devices
     for device in devices:
         title, limits, room = _survey(device, settings, sheet.remarks)
-        rows: dict[str, dict[str, Any]] = {}
-        benchmarks = settings.benchmarks or GROUPS["npb"]
-        for case in combine(benchmarks, settings.classes or CLASSES, ["graph"]):
+        scales = [_heading(case) for case in cases]
+        rows: dict[str, dict[str, Any]] = {
+            case.benchmark: {"": case.benchmark, **dict.fromkeys(scales), "Modes": _modes(case)}
+            for case in cases
+        }
+        for case in cases:
             needed = case.problem().plan(limits).device_bytes
             fits = room and needed <= room.available
-            row = rows.setdefault(case.benchmark, {"": case.benchmark})
-            row[case.problem_class] = ("* " if fits is False else "") + format_bytes(needed)
-            problem = {"benchmark": case.benchmark, "class": case.problem_class}
+            mark = "* " if fits is False else ""
+            rows[case.benchmark][_heading(case)] = mark + format_bytes(needed)
+            blank = case.blank_result()
+            problem = {
+                "benchmark": case.benchmark,
+                "class": blank.problem_class,
+                "size": blank.size,
+            }
             records.append({"device": device, **problem, "bytes": needed, "fits": fits})
         has = f" has {format_bytes(room.available)} ({room.set_by})" if room else ""
         sheet.tables.append((title + has, [*rows.values()]))
     sheet.data["problems"] = records
     print(sheet.render(options.format))
     return 0
+
+
+def _cases(settings: Settings) -> list[Case]:
+    """NPB and the dense group, unless others are named. Not every benchmark has every class."""
+    benchmarks = settings.benchmarks or (*GROUPS["npb"], *GROUPS["dense"])
+    cases = [
+        case
+        for case in problems(benchmarks, settings.classes or CLASSES, settings.sizes)
+        if isinstance(case.scale, int) or case.scale in find_benchmark(case.benchmark).classes()
+    ]
+    try:
+        for case in cases or problems(benchmarks, settings.classes or CLASSES, None):
+            case.problem()
+    except ValueError as error:
+        raise pytest.UsageError(str(error)) from None
+    return cases
+
+
+def _heading(case: Case) -> str:
+    return f"n={case.scale}" if isinstance(case.scale, int) else case.scale
+
+
+def _modes(case: Case) -> str:
+    return "eager" if find_benchmark(case.benchmark).uncapturable else "both"
 
 
 def _survey(

@@ -4,21 +4,25 @@ import ctypes
 import functools
 import hashlib
 import platform
-import re
 import uuid
-from pathlib import Path
 from typing import Any
 
 from npb_kernels import devices
 from npb_kernels.devices import Device, DeviceUnavailable, diagnosis
+from npb_kernels.devices.cpu import available_cores, cpu_model
 
 from .. import __version__
-from ..results.environment import EMULATED, Environment
+from ..results.environment import CPU, Environment
 from . import nvml
 
 
 @functools.cache
 def opened(device: int | str) -> Device:
+    if device == CPU:
+        from npb_kernels.devices.host_libraries import blas_libraries
+
+        # Clusters often set OMP_NUM_THREADS=1, which would flatter the GPU.
+        blas_libraries().limit(limits=available_cores())
     return devices.open_device(device)
 
 
@@ -29,7 +33,7 @@ def count() -> int:
 def identify(device: int | str) -> str:
     """The card's UUID. No context is made, so this does not disturb a case that is running."""
     if isinstance(device, str):
-        return EMULATED
+        return device
     diagnosis.require_gpu(device)
     return f"GPU-{uuid.UUID(bytes=_uuid_bytes(device))}"
 
@@ -42,22 +46,29 @@ def describe(device: int | str) -> Environment:
 def _fixed_facts(device: int | str) -> Environment:
     info, identity = opened(device).info, identify(device)
     versions: dict[str, Any] = info.versions
-    unique = f"{identity} {platform.node()}" if info.emulated else identity
+    unique = identity if isinstance(device, int) else f"{identity} {platform.node()}"
+    if info.threads:  # a part of a CPU has a history of its own
+        versions, unique = {"libraries": listed(versions)}, f"{unique} {info.threads}"
     return Environment(
         device=info.name,
         card=hashlib.sha256(unique.encode()).hexdigest()[:12],
         index=device if isinstance(device, int) else None,
-        uuid=None if info.emulated else identity,
+        uuid=identity if isinstance(device, int) else None,
         pci_bus_id=info.pci_bus_id,
         memory_bytes=info.memory_bytes,
         compute_capability=info.compute_capability,
         python=platform.python_version(),
         pytest_npb=__version__,
         host=platform.node(),
-        cpu=_cpu_model(),
+        cpu=cpu_model(),
+        threads=info.threads,
         os=f"{platform.system()} {platform.release()}",
         **versions,
     )
+
+
+def listed(versions: dict[str, str]) -> str:
+    return ", ".join(f"{name} {version}" for name, version in sorted(versions.items()))
 
 
 def _uuid_bytes(index: int) -> bytes:
@@ -73,8 +84,3 @@ def _uuid_bytes(index: int) -> bytes:
             f"The driver gives no UUID for GPU {index} (status {status}). Check it with nvidia-smi."
         )
     return raw.raw
-
-
-def _cpu_model() -> str:
-    model = re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    return model[1] if model else platform.machine()

@@ -37,10 +37,10 @@ READINGS: dict[str, Callable[[Any], Any]] = {
 
 def with_readings(environment: Environment) -> Environment:
     """As the card is now. For a process that holds a context on it."""
-    card = None if environment.emulated else _attempt(handle, environment)
+    card = attempt(handle, environment) if environment.uuid else None
     if card is None:
         return environment
-    readings = {name: _attempt(read, card) for name, read in READINGS.items()}
+    readings = {name: attempt(read, card) for name, read in READINGS.items()}
     return dataclasses.replace(environment, **readings)
 
 
@@ -58,9 +58,10 @@ def _start() -> None:
     pynvml.nvmlInit()
 
 
-def _attempt(read: Callable[[Any], Any], argument: Any) -> Any:
+def attempt(read: Callable[..., Any], *arguments: Any) -> Any:
+    """None if the reading fails."""
     try:
-        return read(argument)
+        return read(*arguments)
     except Exception:  # a library that does not match its bindings raises more than NVMLError
         return None
 

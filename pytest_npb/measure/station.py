@@ -1,28 +1,31 @@
 """The cards that one pytest process measures on, each with its worker and its lock."""
 
+import contextlib
 import functools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Self
 
-from npb_kernels.devices import DeviceError, DeviceUnavailable
+from npb_kernels.devices import DeviceError, DeviceUnavailable, MissingLibrary
 
 from ..cases import Case
-from ..results.environment import EMULATED, Environment
+from ..results.environment import CPU, EMULATED, Environment
 from ..results.result import Result
 from ..settings import Settings
 from . import cards
 from .locks import card_lock
+from .programs import find_program, take_program
 from .rounds import Rounds
-from .take import take
+from .take import Request, take
 from .worker import SILENCE_SECONDS, Worker
 
 Waiting = Callable[[str], None]  # told what a wait is for, about once a second
 
 # Operations a second, far below any real device's. A round that is slower still has hung.
-SLOWEST_CARD, SLOWEST_EMULATOR = 1e9, 1e6
+SLOWEST_CARD = 1e9
+SLOWEST: dict[int | str, float] = {CPU: 1e7, EMULATED: 1e6}
 
 
 class Station:
@@ -65,13 +68,15 @@ class Station:
         if fault := self._faults.get(device):
             raise DeviceUnavailable(fault)
         call = functools.partial(self._workers[device].call, waiting=waiting)
-        with self._remembering_faults(device):
+        with self._remembering_faults(device), ExitStack() as locks:
             if device not in self._identities:
                 self._identities[device] = call(cards.identify, device)
-            with card_lock(self._identities[device], self._settings.lock_timeout, waiting):
-                if device not in self._environments:
-                    self._environments[device] = call(cards.describe, device)
-                yield self._environments[device]
+            # A load on every core would slow the launches of any card.
+            for identity in [self._identities[device], *(self._all_cards if device == CPU else ())]:
+                locks.enter_context(card_lock(identity, self._settings.lock_timeout, waiting))
+            if device not in self._environments:
+                self._environments[device] = call(cards.describe, device)
+            yield self._environments[device]
 
     def describe(self, device: int | str, waiting: Waiting) -> Environment:
         if device in self._environments:
@@ -79,27 +84,48 @@ class Station:
         with self.reserve(device, waiting) as environment:
             return environment
 
-    def take(self, case: Case, device: int | str, rounds: Rounds, waiting: Waiting) -> Result:
-        """For the holder of the card's reservation."""
-        worker = self._workers[device]
+    def take(
+        self, case: Case, device: int | str, rounds: Rounds, waiting: Waiting, extras: bool = False
+    ) -> Result:
+        """For the holder of the card's reservation. `extras` are energy and profile, if asked."""
+        settings, worker = self._settings, self._workers[device]
+        extras = extras and not case.contended
+        profile = extras and settings.profile and not case.on_cpu
+        request = Request(case, device, rounds, settings.vram, extras and settings.energy, profile)
+        work = functools.partial(take, request)
+        if case.on_cpu and case.is_npb:
+            program = find_program(case, settings.cpu_binaries)
+            work = functools.partial(take_program, request, program)
         worker.call(cards.describe, device, waiting=waiting)  # starting is not the case's time
-        if deadline := self._settings.timeout:
+        if deadline := settings.timeout:
             silence = math.inf
         else:
-            slowest = SLOWEST_EMULATOR if device == EMULATED else SLOWEST_CARD
+            slowest = SLOWEST.get(device, SLOWEST_CARD)
             deadline, silence = math.inf, SILENCE_SECONDS + case.problem().operations / slowest
-        arguments = case, device, rounds, self._settings.vram
-        return worker.call(take, *arguments, deadline=deadline, silence=silence, waiting=waiting)
+        return worker.call(work, deadline=deadline, silence=silence, waiting=waiting)
 
     def stop_workers(self) -> None:
         """Later work gets fresh ones."""
         for worker in self._workers.values():
             worker.stop()
 
+    @functools.cached_property
+    def _all_cards(self) -> list[str]:
+        """The identity of each that this process can see."""
+        if self._settings.devices == (EMULATED,):
+            return [EMULATED]
+        identities = []
+        for index in range(self.count_gpus()):
+            with contextlib.suppress(DeviceError):
+                identities.append(self._workers[0].call(cards.identify, index))
+        return identities
+
     @contextmanager
     def _remembering_faults(self, device: int | str) -> Iterator[None]:
         try:
             yield
+        except MissingLibrary as error:  # the card is still good for other benchmarks
+            raise DeviceError(str(error)) from None
         except DeviceError as error:
             if isinstance(error, DeviceUnavailable) or device not in self._environments:
                 self._faults[device] = str(error)

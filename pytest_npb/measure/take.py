@@ -1,55 +1,122 @@
 """One take of one case: set it up, then run and verify its rounds. Runs in the worker."""
 
+import contextlib
 import dataclasses
+import math
+import statistics
+from dataclasses import dataclass
+from typing import Any
 
-from npb_kernels.devices import OutOfMemory
-from npb_kernels.runner import Runner
+from npb_kernels.devices import Device, OutOfMemory
+from npb_kernels.devices.host import available_memory
+from npb_kernels.plan import Plan
+from npb_kernels.runner import Outcome, Runner
 
 from ..cases import Case
 from ..results.result import VERIFIED, Result
 from ..units import format_bytes
 from . import cards
-from .memory import DoesNotFit, find_room
+from .contention import contended
+from .energy import measure_energy
+from .memory import DoesNotFit, Room, find_room
+from .profile import measure_profile
 from .rounds import Rounds
 from .serve import tell
 
 MOST_FAILURES_SHOWN = 10
+BATCH_SECONDS = 0.05  # of runs between two waits for the device, while energy is measured
 
 
 class WrongResult(Exception):
     """The message lists each quantity with its value, reference, error and tolerance."""
 
 
-def take(case: Case, device: int | str, rounds: Rounds, vram: int | None) -> Result:
-    card = cards.opened(device)
+@dataclass(frozen=True)
+class Request:
+    case: Case
+    device: int | str
+    rounds: Rounds
+    vram: int | None = None
+    energy: bool = False
+    profile: bool = False
+
+
+def take(request: Request) -> Result:
+    case, card = request.case, cards.opened(request.device)
     runner = Runner(case.problem(), card, case.mode)
-    needed = runner.plan.device_bytes
-    find_room(card, vram, cards.describe(device).other_processes).require(needed)
+    room = _require_room(request, card, runner.plan)
     tell("compiling and setting up")
     try:
         with runner:
-            seconds = rounds.sample(lambda: _verified_round(runner), tell)
-            environment = cards.describe(device)  # while the clocks are still up
+            result = _timed(request, runner)
+            if request.energy:
+                result.extras.update(_energy(result, runner))
+        if request.profile:
+            result.extras["profile"] = measure_profile(runner, room.available, _verify).to_plain()
     except OutOfMemory as error:
         raise DoesNotFit(
-            f"needs {format_bytes(needed)}, which was free a moment ago: another process took "
-            f"the memory ({error})"
+            f"needs {format_bytes(runner.plan.device_bytes)}, which was free a moment ago: another "
+            f"process took the memory ({error})"
         ) from None
+    return result
+
+
+def _require_room(request: Request, card: Device, plan: Plan) -> Room:
+    host = room = Room(available_memory(), "the host's available memory")
+    if not request.case.on_cpu:
+        room = find_room(card, request.vram, cards.describe(request.device).other_processes)
+        room.require(plan.device_bytes)
+    on_host = request.case.on_cpu or card.info.emulated
+    host.require(plan.host_bytes + (plan.buffer_bytes if on_host else 0))
+    return room
+
+
+def _timed(request: Request, runner: Runner) -> Result:
+    case, launching = request.case, []
+
+    def one_round() -> float:
+        outcome = _verify(runner.round())
+        launching.append(outcome.launching)
+        return float(outcome.seconds)
+
+    index = request.device if isinstance(request.device, int) else 0
+    with contended(index) if case.contended else contextlib.nullcontext() as contention:
+        seconds = request.rounds.sample(one_round, tell)
+    environment = cards.describe(request.device)  # while the clocks are still up
+    if runner.versions:
+        environment = dataclasses.replace(environment, libraries=cards.listed(runner.versions))
+    median = statistics.median(seconds)  # which is all that a CPU needs: its data is in place
+    launch = {} if case.on_cpu else {"launch": statistics.fmean(launching[-len(seconds) :])}
     return dataclasses.replace(
         case.blank_result(),
         status=VERIFIED,
+        implementation="SciPy" if case.on_cpu else None,
         environment=environment,
         takes=[seconds],
-        memory_bytes=int(needed),
-        overheads=runner.overheads,
+        end_to_end=median if case.on_cpu else max(float(runner.end_to_end()), median),
+        peak=runner.peak,
+        memory_bytes=int(runner.plan.buffer_bytes if case.on_cpu else runner.plan.device_bytes),
+        overheads=runner.overheads | launch,
+        extras={"core_share": contention.core_share} if contention else {},
     )
 
 
-def _verified_round(runner: Runner) -> float:
-    outcome = runner.round()
+def _energy(result: Result, runner: Runner) -> dict[str, Any]:
+    tell("measuring energy")
+    times = 1
+
+    def repeat() -> None:
+        nonlocal times
+        times = math.ceil(times * BATCH_SECONDS / runner.repeat(times))
+
+    energy = measure_energy(result.where, repeat, result.median)
+    return {"energy": energy} if energy else {}
+
+
+def _verify(outcome: Outcome) -> Outcome:
     if not outcome.verified:
         lines = [str(check) for check in outcome.failures] or ["there are no reference values"]
         if (hidden := len(lines) - MOST_FAILURES_SHOWN) > 0:
             lines[MOST_FAILURES_SHOWN:] = [f"and {hidden} more"]
         raise WrongResult("Wrong result: " + "\n".join(lines))
-    return float(outcome.seconds)
+    return outcome

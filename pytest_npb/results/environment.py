@@ -15,6 +15,7 @@ CAUSES = {
     "cuda_runtime": "CUDA runtime",
     "nvrtc": "NVRTC",
     "cupy": "CuPy",
+    "libraries": "libraries",
     "compiler": "compiler",
     "python": "Python",
     "pytest_npb": "pytest-npb",
@@ -46,6 +47,7 @@ class Environment:
     cuda_runtime: str | None = None
     nvrtc: str | None = None
     cupy: str | None = None
+    libraries: str | None = None  # that a dense kernel called, with their versions
     compiler: str | None = None
     python: str | None = None
     pytest_npb: str | None = None
@@ -86,14 +88,12 @@ class Environment:
     def description(self) -> str:
         if self.emulated:
             return f"{self.label}: {self.cpu}, standing in for a GPU"
-        if self.on_cpu:
-            return f"{self.label}: {self.model}"
-        memory = format_bytes(self.memory_bytes) if self.memory_bytes else "unknown memory"
-        return f"{self.label}: {self.device}, {memory}"
+        memory = f", {format_bytes(self.memory_bytes)}" if self.memory_bytes else ""
+        return f"{self.label}: {self.model}{memory}"
 
     @property
     def versions(self) -> str:
-        names = ("driver", "cuda_driver", "nvrtc", "cupy", "compiler")
+        names = ("driver", "cuda_driver", "nvrtc", "cupy", "libraries", "compiler")
         return ", ".join(f"{CAUSES[n]} {getattr(self, n)}" for n in names if getattr(self, n))
 
     @property

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from ..parsing import Prices
 from ..units import counted
 from .environment import Environment
-from .ratios import latest
+from .ratios import caveat, latest
 from .result import Result
 
 ONE_THREAD = "one thread is not the CPU's speed, so these speed-ups are inflated"
@@ -179,8 +179,12 @@ def host_difference(pairs: Iterable[tuple[Result, Result]]) -> list[str]:
     moved: dict[tuple[str, ...], dict[str | None, list[float]]] = defaultdict(dict)
     for old, new in pairs:
         before, after = old.where, new.where
-        same_model = before.device == after.device and not (new.on_cpu or after.emulated)
-        if same_model and _differ_in_host(before, after):
+        alike = before.device == after.device and not caveat(old, new)
+        if (
+            alike
+            and not (new.on_cpu or after.emulated or new.contended)
+            and _differ_in_host(before, after)
+        ):
             modes = moved[after.device, _host(before), _host(after)]
             modes.setdefault(new.mode, []).append(new.median / old.median)
     return [

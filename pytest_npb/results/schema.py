@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 import types
 import typing
 from collections.abc import Iterable
@@ -13,11 +14,13 @@ import pytest_benchmark
 from pytest_benchmark.stats import Stats
 
 from .environment import Environment
-from .result import FAILED, SKIPPED, VERIFIED, Result, now
+from .profile import Profile
+from .result import FAILED, RATE_UNITS, SKIPPED, VERIFIED, Result, now
 
 SCHEMA = 1
 RENAMED = {"problem_class": "class"}  # a keyword in Python
 SHORTEST, LONGEST = 1e-12, 1e9  # seconds that a round can have taken
+SMALLEST, LARGEST = 1e-30, 1e30  # for any other figure
 
 
 @dataclass(frozen=True)
@@ -50,10 +53,15 @@ def encode_entry(result: Result) -> dict[str, Any]:
     stats: Any = Stats()  # type: ignore[no-untyped-call]
     stats.data = result.rounds
     fullname = f"npb::test_npb[{result.name}]" if result.benchmark else result.name
-    params = {"benchmark": result.benchmark, "class": result.problem_class, "mode": result.mode}
-    group = f"npb class {result.problem_class}" if result.benchmark else "gpu_benchmark"
+    params: dict[str, Any] = {
+        "benchmark": result.benchmark,
+        "class": result.problem_class,
+        "mode": result.mode,
+    }
+    if result.size:
+        params |= {"size": result.size}
     return {
-        "group": f"{group} (emulated)" if result.where.emulated else group,
+        "group": _group(result),
         "name": fullname.partition("::")[2] or fullname,
         "fullname": fullname,
         "params": params,
@@ -62,6 +70,20 @@ def encode_entry(result: Result) -> dict[str, Any]:
         "options": {},
         "stats": stats.as_dict() | {"data": stats.data, "iterations": 1},
     }
+
+
+def _group(result: Result) -> str:
+    """What pytest-benchmark sets side by side in one table."""
+    if result.size:
+        group = f"{'transfer' if result.unit == 'GB/s' else 'dense'} {_scale(result)}"
+    else:
+        group = f"npb {_scale(result)}" if result.benchmark else "gpu_benchmark"
+    kinds = {"emulated": result.where.emulated, "CPU": result.on_cpu, "contended": result.contended}
+    return group + "".join(f" ({kind})" for kind, holds in kinds.items() if holds)
+
+
+def _scale(result: Result) -> str:
+    return f"class {result.problem_class}" if result.problem_class else f"n={result.size}"
 
 
 def _encode_fields(result: Result) -> dict[str, Any]:
@@ -133,7 +155,30 @@ def _decode_fields(fields: dict[str, Any], status: str, takes: list[list[float]]
     fields = fields | {"environment": environment, "status": status, "takes": takes}
     fields |= {ours: fields.get(theirs) for ours, theirs in RENAMED.items()}
     fields["measured_at"] = _in_utc(fields["measured_at"])
-    return Result(**_checked(fields, RESULT_TYPES, ["name"]))
+    result = Result(**_checked(fields, RESULT_TYPES, ["name"]))
+    _require_figures(result)
+    Profile.of(result)
+    return result
+
+
+def _require_figures(result: Result) -> None:
+    """Everything that a ratio is made of."""
+    if result.unit not in RATE_UNITS:
+        raise TypeError(f"the unit of {result.name} cannot be {result.unit!r:.40}")
+    figures = {name: getattr(result, name) for name in ("size", "end_to_end", "operations", "peak")}
+    figures = {name: value for name, value in figures.items() if value is not None}
+    figures |= {name: result.extras[name] for name in ["price"] if name in result.extras}
+    if "energy" in result.extras:
+        energy = result.extras["energy"]
+        figures |= {name: energy[name] for name in ("joules", "watts")}
+        if not isinstance(energy["source"], str):
+            raise TypeError(f"the energy of {result.name} has no source")
+    for name, value in figures.items():
+        if not (isinstance(value, int | float) and SMALLEST < value < LARGEST):
+            raise TypeError(f"the {name} of {result.name} cannot be {value!r:.40}")
+    for name, value in result.overheads.items():
+        if not (isinstance(value, int | float) and math.isfinite(value)):
+            raise TypeError(f"the {name} time of {result.name} cannot be {value!r:.40}")
 
 
 def _in_utc(moment: str) -> str:

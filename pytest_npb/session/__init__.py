@@ -8,7 +8,9 @@ from .collection import Collection
 from .context import Context
 from .distribution import Distribution
 from .own_tests import VramMarker
+from .profiles import Profiles
 from .recorder import Recorder
+from .reporting import Reporting
 from .summary import Summary
 from .trials import Trials
 
@@ -24,7 +26,10 @@ def activate(config: pytest.Config) -> Context:
         plugins.append(Collection(context))
     if not hasattr(config, "workerinput"):  # only xdist's controller writes
         recorder = Recorder(context)
-        plugins += [recorder, BenchmarkBridge(recorder), Summary(recorder), Distribution(context)]
+        plugins += [recorder, BenchmarkBridge(recorder), Distribution(context)]
+        plugins += [Summary(recorder), Profiles(recorder)]
+        if context.settings.report:
+            plugins.append(Reporting(recorder))
     for plugin in plugins:
         config.pluginmanager.register(plugin, f"npb-{type(plugin).__name__}")
     return context

@@ -7,9 +7,10 @@ from typing import Any
 
 import pytest
 
-from ..cases import GROUPS, Case, combine
+from ..cases import GROUPS, Case, problems, variants
 from ..measure.rounds import Rounds
 from ..plugin import TEST_ID
+from ..results.environment import CPU
 from ..results.result import Result
 from .context import Context
 from .trials import TRIAL, Trial
@@ -21,10 +22,15 @@ class Collection:
     def __init__(self, context: Context) -> None:
         self._context = context
         config = context.config
-        self._pasted = [match for match in map(TEST_ID.fullmatch, config.args) if match]
+        pasted = [match for match in map(TEST_ID.fullmatch, config.args) if match]
         paths_given = config.args_source == pytest.Config.ArgsSource.ARGS
         config.args[:] = [arg for arg in config.args if paths_given and not TEST_ID.fullmatch(arg)]
-        self._named = [_parse(match) for match in self._pasted if match["case"] is not None]
+        self._cases = [_parse(match) for match in pasted if match["case"] is not None]
+        if not self._cases or len(self._cases) < len(pasted):
+            self._cases = [(case, None) for case in _chosen(context)]
+        folder = context.settings.cpu_binaries
+        if folder and any(case.on_cpu for case, _ in self._cases) and not folder.is_dir():
+            raise pytest.UsageError(f"--npb-cpu-binaries: {folder} is not a folder")
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(
@@ -40,21 +46,40 @@ class Collection:
         return report
 
     def _choices(self) -> list[Choice]:
-        if self._named and len(self._named) == len(self._pasted):
-            cases = self._named
-        else:
-            settings = self._context.settings
-            benchmarks, classes = settings.benchmarks or GROUPS["npb"], settings.classes or "A"
-            cases = [(case, None) for case in combine(benchmarks, classes, settings.modes)]
         devices = self._context.station.devices
         cards = [int(device) for device in devices] if len(devices) > 1 else [None]
-        choices = [(case, card) for card in cards for case, named in cases if named is None]
-        return list(dict.fromkeys(choices + [each for each in cases if each[1] is not None]))
+        anywhere = [case for case, card in self._cases if card is None and not case.on_cpu]
+        placed = [(case, card) for case, card in self._cases if card is not None or case.on_cpu]
+        return list(dict.fromkeys([(case, card) for card in cards for case in anywhere] + placed))
+
+
+def _chosen(context: Context) -> list[Case]:
+    """What the options ask for, less the combinations that do not exist."""
+    settings = context.settings
+    benchmarks = settings.benchmarks or GROUPS["npb"]
+    if context.config.option.npb_size and set(benchmarks) <= set(GROUPS["npb"]):
+        raise pytest.UsageError(
+            "--npb-size: NPB's benchmarks have classes, not sizes. Add --npb-bench=dense."
+        )
+    cases = []
+    for problem in problems(benchmarks, settings.classes or "A", settings.sizes):
+        try:
+            problem.problem()
+        except ValueError as error:
+            flag = "--npb-size" if isinstance(problem.scale, int) else "--npb-class"
+            raise pytest.UsageError(f"{flag}: {error}") from None
+        cases += variants(problem, settings.modes, settings.hosts, settings.cpu)
+    if all(case.impossibility for case in cases if not case.on_cpu):
+        raise pytest.UsageError(f"--npb-mode: {cases[0].impossibility}")
+    return [case for case in cases if not case.impossibility]
 
 
 def _parse(test_id: re.Match[str]) -> Choice:
     try:
-        return Case.named(test_id["case"]), int(test_id["card"]) if test_id["card"] else None
+        case = Case.named(test_id["case"])
+        if case.on_cpu and test_id["card"]:
+            raise ValueError("a CPU case runs on no card")
+        return case, int(test_id["card"]) if test_id["card"] else None
     except ValueError as error:
         raise pytest.UsageError(f"{test_id.string}: {error}") from None
 
@@ -69,8 +94,10 @@ class Suite(pytest.Collector):
         for case, card in self.choices:
             name = f"test_npb[{case.name}{'' if card is None else f'-gpu{card}'}]"
             device = self.context.station.own_device if card is None else card
-            trial = Trial(self.context, case.blank_result(), device)
-            yield NpbTest.from_parent(self, name=name, case=case, trial=trial)
+            trial = Trial(self.context, case.blank_result(), CPU if case.on_cpu else device)
+            yield NpbTest.from_parent(
+                self, name=name, nodeid=f"npb::{name}", case=case, trial=trial
+            )
 
 
 class NpbTest(pytest.Item):
@@ -86,7 +113,8 @@ class NpbTest(pytest.Item):
         def take(rounds: Rounds) -> Result:
             if trial.result.takes:
                 station.stop_workers()  # only a new process shows how runs differ
-            return station.take(self._case, trial.device, rounds, trial.waiting)
+            extras = trial.context.timing and not trial.result.takes
+            return station.take(self._case, trial.device, rounds, trial.waiting, extras)
 
         with trial.on_card():
             trial.measure(take)

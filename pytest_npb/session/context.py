@@ -13,6 +13,7 @@ from npb_kernels.devices import diagnosis
 
 from ..measure.rounds import Rounds
 from ..measure.station import Station, Waiting
+from ..plugin import wants_npb_tests
 from ..results.baseline import RECORD, Baseline
 from ..results.environment import EMULATED
 from ..results.files import FileError
@@ -72,6 +73,12 @@ class Context:
                 print(f"\n{line}", file=sys.stderr, flush=True)
 
     def _refuse_contradictions(self) -> None:
+        for key in ("npb_size", "npb_cpu", "npb_cpu_binaries", "npb_host"):
+            if self.config.getoption(key) and not wants_npb_tests(self.config):
+                raise pytest.UsageError(
+                    f"--{key.replace('_', '-')} varies the NPB tests, and this run has none. Add "
+                    "--npb, --npb-class or --npb-bench."
+                )
         if self.settings.compare and self.settings.save_baseline:
             raise pytest.UsageError(
                 "--npb-compare and --npb-save-baseline exclude each other: a baseline that moved "
@@ -97,8 +104,12 @@ class Context:
 
 
 def choose_settings(config: pytest.Config) -> Settings:
-    """The settings as given, with the choices that `--npb` makes for the user."""
+    """The settings as given, with what one implies of another and what `--npb` chooses."""
     settings = Settings.read(config)
+    if config.option.npb_cpu_binaries:
+        settings = dataclasses.replace(settings, cpu=True)
+    if config.option.npb_class and not config.option.npb_size:  # a flag overrides the ini file
+        settings = dataclasses.replace(settings, sizes=None)
     if not settings.automatic or config.option.npb_class:
         return settings
     serious = (

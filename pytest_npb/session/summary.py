@@ -7,19 +7,22 @@ from typing import Any
 
 import pytest
 
-from npb_kernels.catalogue import CLASSES
 from npb_kernels.devices import DeviceError
 
-from ..cases import BENCHMARKS
+from ..cases import order
 from ..plugin import wants_npb_tests
 from ..results.gate import Comparison, tally
 from ..results.ratios import by_card, slow_twins
 from ..results.result import SKIPPED, Result
+from ..settings import Settings
 from ..tables import comparison_rows, terminal_table
-from ..units import counted, format_bytes, format_seconds
+from ..units import counted
+from . import findings
+from .findings import Line
 from .recorder import Recorder
 
 WIDTH = 100
+UNSHARED = 0.9  # of a contended core: a sandbox can accept an affinity and ignore it
 EMULATED_NOTICE = (
     "EMULATED ON THE CPU: this checks the kernels, but its times say nothing of any GPU."
 )
@@ -58,68 +61,53 @@ class Summary:
                 fitted = textwrap.fill(line, WIDTH, subsequent_indent="  ", break_on_hyphens=False)
                 terminalreporter.write_line(fitted, **markup)
 
-    def _lines(self) -> Iterator[tuple[str, str | None]]:
-        """Each piece of text with its colour."""
-        recorder = self._recorder
-        cards = by_card(result for result in sorted(recorder.results, key=_order) if result.card)
-        for results in sorted(cards.values(), key=lambda results: results[0].where.label):
-            where = results[0].where
-            yield f"{where.description}\n{where.versions}", None
-            yield from ((f"\n{table}", None) for table in _tables(results) if table)
-            gated = [each for each in recorder.comparisons if each.new.card == where.card]
-            gated.sort(key=lambda each: _order(each.new))
-            yield from ((text, None) for text in _gate_lines(gated))
-            yield "", None
-            for result in results:
-                if result.status == SKIPPED:
-                    yield f"{result.name} was skipped: {result.reason}", "yellow"
-            disturbed = Counter(each for result in results for each in result.where.disturbances)
-            for disturbance, count in disturbed.items():
-                yield f"{where.label} was {disturbance} in {counted(count, 'case')}", "yellow"
-        if any(results[0].where.emulated for results in cards.values()):
+    def _lines(self) -> Iterator[Line]:
+        recorder, settings = self._recorder, self._context.settings
+        results = sorted(recorder.results, key=order)
+        cards = by_card(result for result in results if result.card).values()
+        for own in sorted(cards, key=lambda own: (own[0].on_cpu, own[0].where.label)):
+            yield from self._card_lines(own)
+        yield from findings.cpu_against_gpu(results)
+        if any(own[0].where.emulated for own in cards):
             yield EMULATED_NOTICE, "yellow"
-        twins = slow_twins(recorder.results, self._context.settings.tolerances)
+        twins = slow_twins(results, settings.tolerances)
         yield from ((text, "yellow") for text in [*twins, *recorder.warnings])
         yield from ((text, None) for text in recorder.notices)
         yield from ((text, "red") for text in recorder.errors)
 
+    def _card_lines(self, results: list[Result]) -> Iterator[Line]:
+        where = next((each for each in results if each.takes), results[0]).where
+        yield f"{where.description}\n{where.versions}", None
+        yield from findings.of_one_card(results)
+        gated = [each for each in self._recorder.comparisons if each.new.card == where.card]
+        gated.sort(key=lambda each: order(each.new))
+        yield from ((text, None) for text in _gate_lines(gated))
+        yield "", None
+        yield from ((text, "yellow") for text in _cautions(results, self._context.settings))
 
-def _order(result: Result) -> tuple[int, int, str]:
-    """As collected, however xdist's workers finished."""
-    letter = "".join(CLASSES).find(result.problem_class or "")
-    place = BENCHMARKS.index(result.benchmark) if result.benchmark else len(BENCHMARKS)
-    return letter, place, result.name
 
-
-def _tables(results: list[Result]) -> Iterator[str]:
-    problems: dict[str, dict[str | None, Result]] = defaultdict(dict)
+def _cautions(results: list[Result], settings: Settings) -> Iterator[str]:
+    """What was not measured on one card, and what may have spoiled the rest."""
+    where = results[0].where
+    skipped = defaultdict(list)
     for result in results:
-        if result.benchmark and result.takes:
-            problems[result.name.replace(f"-{result.mode}", "")][result.mode] = result
-    yield terminal_table([_problem_row(name, modes) for name, modes in problems.items()])
-    own = [result for result in results if result.takes and not result.benchmark]
-    yield terminal_table(
-        [{"Test": each.name, "Mode": each.mode, **_timing_cells(each)} for each in own]
-    )
-
-
-def _problem_row(name: str, modes: dict[str | None, Result]) -> dict[str, Any]:
-    eager, graph = modes.get("eager"), modes.get("graph")
-    shown = graph or modes["eager"]
-    return {
-        "Problem": name,
-        "Mode": shown.mode,
-        **_timing_cells(shown),
-        "Mop/s": f"{shown.mops:,.0f}" if shown.mops else None,
-        "Eager": format_seconds(eager.median) if eager and graph else None,
-        "Graph speed-up": f"{eager.median / graph.median:.2f}x" if eager and graph else None,
-        "Memory": format_bytes(shown.memory_bytes or 0),
-    }
-
-
-def _timing_cells(result: Result) -> dict[str, Any]:
-    spread = None if result.spread is None else f"{result.spread:.1%}"
-    return {"Time": format_seconds(result.median), "Spread": spread}
+        if result.status == SKIPPED:
+            skipped[result.reason].append(result.name)
+    for reason, names in skipped.items():
+        yield f"{', '.join(names)} {'was' if len(names) == 1 else 'were'} skipped: {reason}"
+    disturbed = Counter(each for result in results for each in result.where.disturbances)
+    for disturbance, count in disturbed.items():
+        yield f"{where.label} was {disturbance} in {counted(count, 'case')}"
+    timed = [each for each in results if each.takes and each.benchmark]
+    if any(each.extras.get("core_share", 0) > UNSHARED for each in timed):
+        yield "The launching thread kept nearly all of its core, so the slowdown says little."
+    free = [each for each in timed if not each.contended]
+    count = sum("energy" not in each.extras for each in free)
+    if settings.energy and count:
+        meter = "RAPL counter can be read" if where.on_cpu else "NVML reading"
+        yield f"No energy is given for {counted(count, 'case')} on {where.label}: no {meter}."
+    if settings.prices.entries and timed and not (settings.prices.of(where) or where.emulated):
+        yield f"--npb-price names no price for {where.device}."
 
 
 def _gate_lines(comparisons: list[Comparison]) -> Iterator[str]:

@@ -10,14 +10,12 @@ from npb_kernels.devices import DeviceError, DeviceUnavailable
 
 from ..measure.callables import CannotCapture
 from ..measure.memory import DoesNotFit
+from ..measure.programs import NoProgram
 from ..measure.rounds import Rounds
 from ..measure.take import WrongResult
-from ..results.gate import Verdict
+from ..results.gate import takes_wanted
 from ..results.result import FAILED, SKIPPED, Result, now
 from .context import Context
-
-TAKES_FOR_A_BASELINE = 3
-MOST_TAKES = {Verdict.SLOWER: 3, Verdict.NOISY: 7}  # before that verdict stands
 
 TRIAL = pytest.StashKey["Trial"]()
 EXPLAINED = pytest.StashKey[set[int | str]]()  # unusable devices whose fault has been shown
@@ -46,7 +44,7 @@ class Trial:
     def explaining(self) -> Iterator[None]:
         try:
             yield
-        except DoesNotFit as error:
+        except (DoesNotFit, NoProgram) as error:
             raise skip(str(error)) from None
         except (CannotCapture, DeviceError, WrongResult) as error:
             if isinstance(error, DeviceUnavailable):
@@ -63,13 +61,18 @@ class Trial:
         rounds = dataclasses.replace(rounds, timed=len(self.result.rounds))
         while len(self.result.takes) < self._takes_wanted():
             self.result = self.result.joined(take(rounds))
+        if price := self.context.settings.prices.of(self.result.where):
+            self.result = dataclasses.replace(
+                self.result, extras=self.result.extras | {"price": price}
+            )
         if not self.context.timing:
             self.result = dataclasses.replace(self.result, takes=[])
 
     def _takes_wanted(self) -> int:
-        if gate := self.context.gate:
-            return MOST_TAKES.get(gate.judge(self.result).verdict, 1)
-        return TAKES_FOR_A_BASELINE if self.context.settings.save_baseline else 1
+        settings = self.context.settings
+        if self.result.contended or not (self.context.gate or settings.save_baseline):
+            return 1
+        return takes_wanted(self.result, self.context.gate, settings.tolerances)
 
     def note(self, report: pytest.TestReport, error: BaseException | None) -> None:
         """Takes in how a phase of the test ended. Whatever did not pass has no timing."""
@@ -84,7 +87,7 @@ class Trial:
 
     def objection(self) -> str | None:
         """Why the gate fails a test that otherwise passed or was skipped."""
-        if not (self.context.gate and self.result.environment):
+        if self.result.contended or not (self.context.gate and self.result.environment):
             return None
         comparison = self.context.gate.judge(self.result)
         return None if comparison.passed else comparison.message

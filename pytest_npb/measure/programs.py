@@ -1,0 +1,112 @@
+"""The CPU side of NPB: the user's own build of NASA's OpenMP programs. Runs in the worker."""
+
+import ctypes
+import dataclasses
+import os
+import signal
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from npb_kernels.devices.cpu import available_cores
+
+from ..cases import Case
+from ..importers import Text
+from ..importers.npb_results import read_logs
+from ..results.result import VERIFIED, Result
+from . import cards
+from .energy import measure_energy
+from .serve import PR_SET_PDEATHSIG, tell
+from .take import Request, WrongResult
+
+LAST_WORDS = 15  # lines
+
+
+class NoProgram(Exception):
+    """The message is the reason for a skip."""
+
+
+def find_program(case: Case, folder: Path | None) -> Path:
+    """NPB 3.4 names it `cg.A.x`; older editions and NPB-CPP name it `cg.A`."""
+    if not folder:
+        raise NoProgram("name your build of NASA's OpenMP programs with --npb-cpu-binaries")
+    stem = f"{case.benchmark}.{case.scale}"
+    for path in (f"{stem}.x", stem, f"bin/{stem}.x", f"bin/{stem}"):
+        if (folder / path).is_file():
+            return folder / path
+    raise NoProgram(
+        f"--npb-cpu-binaries has no {stem}.x: build it with make {case.benchmark} "
+        f"CLASS={case.scale}"
+    )
+
+
+def take_program(request: Request, program: Path) -> Result:
+    """Each round is one run of the program, verified and timed by what it prints."""
+    where = cards.describe(request.device)
+    runs: list[Result] = []
+
+    def run() -> float:
+        runs.append(_run(request.case, program))
+        return runs[-1].median
+
+    # Each run starts cold and warms itself up, so a discarded one would prepare nothing.
+    rounds = dataclasses.replace(request.rounds, warmup=request.rounds.warmup or 0)
+    seconds = rounds.sample(run, tell)
+    reported = runs[-1].where
+    result = dataclasses.replace(
+        request.case.blank_result(),
+        status=VERIFIED,
+        implementation=runs[-1].implementation,
+        environment=dataclasses.replace(
+            where, threads=reported.threads, compiler=reported.compiler, libraries=None
+        ),
+        takes=[seconds],
+        end_to_end=statistics.median(each.end_to_end or 0 for each in runs[-len(seconds) :]),
+    )
+    if request.energy and (energy := measure_energy(where, run, result.median)):
+        result.extras["energy"] = energy
+    return result
+
+
+def _run(case: Case, program: Path) -> Result:
+    output, seconds = _execute(program)
+    imported = read_logs([Text(program.name, output)])
+    found = [each.name for each in imported.results]
+    if imported.left_out or found != [case.name]:
+        what = f"it ran {', '.join(found)}, not {case.name}" if found else "it printed no report"
+        raise WrongResult(
+            "\n".join(imported.left_out or [f"{program.name}: {what}"]) + _last_words(output)
+        )
+    return dataclasses.replace(imported.results[0], end_to_end=seconds)
+
+
+def _execute(program: Path) -> tuple[str, float]:
+    """What it printed, and the seconds from its start to its end."""
+    prctl = ctypes.CDLL(None).prctl
+    # In an empty folder: the programs take another problem from any input file that they find.
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        try:
+            done = subprocess.run(
+                [program],
+                cwd=folder,
+                env=os.environ | {"OMP_NUM_THREADS": str(available_cores())},
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                errors="replace",
+                preexec_fn=lambda: prctl(PR_SET_PDEATHSIG, signal.SIGKILL),
+            )
+        except OSError as error:
+            raise WrongResult(f"{program.name} cannot be run: {error.strerror}") from None
+        seconds = time.perf_counter() - start
+    if status := done.returncode:
+        cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        raise WrongResult(f"{program.name} failed ({cause}).{_last_words(done.stdout)}")
+    return done.stdout, seconds
+
+
+def _last_words(output: str) -> str:
+    return "".join(f"\n{line}" for line in output.strip().splitlines()[-LAST_WORDS:])
