@@ -19,11 +19,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
-    for found in pkgutil.iter_modules(commands.__path__):
-        command = importlib.import_module(f"{commands.__name__}.{found.name}")
-        subparser = subparsers.add_parser(
-            found.name, help=command.__doc__, description=command.__doc__
-        )
+    arguments = sys.argv[1:] if arguments is None else arguments
+    names = [found.name for found in pkgutil.iter_modules(commands.__path__)]
+    # Only the command that was asked for is imported, which spares it the others' libraries.
+    for name in [name for name in names if name in arguments[:1]] or names:
+        command = importlib.import_module(f"{commands.__name__}.{name}")
+        subparser = subparsers.add_parser(name, help=command.__doc__, description=command.__doc__)
         command.add_arguments(subparser)
         subparser.set_defaults(run=command.run)
     options = parser.parse_args(arguments)

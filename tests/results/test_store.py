@@ -1,0 +1,96 @@
+"""What a baseline holds, and who may change it."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from made_up import card, failed, result, saved, skipped
+
+from pytest_npb.results.baseline import NotInBaseline
+from pytest_npb.results.files import FileError
+from pytest_npb.results.store import Store
+
+
+@pytest.fixture(params=["folder", "one file"])
+def store(request, tmp_path):
+    return Store(tmp_path, tmp_path / "new/base.json" if request.param == "one file" else None)
+
+
+def held_ms(store, **like):
+    return round(store.read_baseline().find(result(**like)).median * 1000, 3)
+
+
+def test_saving_some_cases_keeps_the_others(store):
+    store.save_baseline([result(1), result(2, "mg-A-graph")])
+    store.save_baseline([result(3, on=card(driver="580.159", python="3.13.0"))])
+    assert (held_ms(store), held_ms(store, name="mg-A-graph")) == (3, 2)
+    assert len(store.read_baseline().results) == 2
+
+
+def test_revisions_coexist(store):
+    store.save_baseline([result(1)])
+    store.save_baseline([result(2, revision=2)])
+    assert (held_ms(store), held_ms(store, revision=2)) == (1, 2)
+
+
+def test_only_a_verified_timing_replaces_one(store):
+    store.save_baseline([result(1)])
+    others = [failed(), skipped(), result(9, contended=True)]
+    assert store.save_baseline(others) == 0
+    assert store.save_baseline([*others, result(name="mg-A-graph")]) == 1
+    assert held_ms(store) == 1
+
+
+def test_twenty_nodes_saving_at_once_lose_nothing(store):
+    names = ("cg-A-graph", "mg-A-graph")
+    results = [result(n + 1, name, card(f"node{n}")) for n in range(20) for name in names]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(store.save_baseline, ([each] for each in results)))
+    baseline = store.read_baseline()
+    assert [baseline.find(each) for each in results] == results
+
+
+def test_a_damaged_baseline_is_not_overwritten(store):
+    store.save_baseline([result()])
+    (file,) = store.folder.rglob("*.json")
+    file.write_text("{")
+    with pytest.raises(FileError, match="cut off"):
+        store.save_baseline([result()])
+    assert file.read_text() == "{"
+
+
+def test_a_card_whose_file_is_damaged_does_not_borrow_from_a_twin(tmp_path):
+    store = Store(tmp_path)
+    store.save_baseline([result(1), result(2, on=card("node2"))])
+    (store.baselines / "node1.json").write_text("{")
+    assert held_ms(store, on=card("node2")) == 2
+    with pytest.raises(NotInBaseline, match=r"node1\.json: cut off.*Restore"):
+        held_ms(store)
+
+
+def test_a_card_id_cannot_name_a_file_elsewhere(tmp_path):
+    with pytest.raises(FileError, match="not a card's id"):
+        Store(tmp_path / "store").save_baseline([result(on=card("../../elsewhere"))])
+    assert not list(tmp_path.iterdir())
+
+
+def test_promote_takes_the_verified_results_of_the_latest_run(command, tmp_path):
+    store = Store(tmp_path / "our store")
+    (tmp_path / "pytest.ini").write_text("[pytest]\nnpb_store = our store")
+    first = saved(store.new_run_path(), result(1), result(2, "mg-A-graph"))
+    saved(store.new_run_path(), result(3), failed(name="mg-A-graph"))
+    assert "Saved 2 results" in command("promote", first).out
+    done = command("promote", "latest")
+    assert (done.status, held_ms(store), held_ms(store, name="mg-A-graph")) == (0, 3, 2)
+    assert "mg-A-graph failed in that run" in done.err
+
+
+@pytest.mark.parametrize(
+    ("run", "cause"),
+    [("latest", "no run is stored"), ("absent.json", "cannot be read"), ("bad.json", "unchanged")],
+)
+def test_promote_refuses_what_holds_no_timing(command, tmp_path, run, cause):
+    saved(tmp_path / "bad.json", failed(), skipped())
+    done = command("promote", run)
+    assert done.status == 2
+    assert cause in done.err
+    assert not (tmp_path / ".npb").exists()
