@@ -1,0 +1,137 @@
+import dataclasses
+import math
+import random
+
+import pytest
+
+from pytest_npb.analysis.clusters import cluster
+from pytest_npb.analysis.correlation import correlate
+from pytest_npb.analysis.metrics import Sample, samples
+from pytest_npb.analysis.regression import culprits, explain
+from pytest_npb.analysis.roofline import place
+from pytest_npb.parsing import Tolerances
+from pytest_npb.results.baseline import Baseline
+from pytest_npb.results.environment import Environment
+from pytest_npb.results.files import FileError, read_run, write_run
+from pytest_npb.results.gate import Gate
+from pytest_npb.results.profile import MEASURED, Ceilings, Kernel, Profile, combine
+from pytest_npb.results.result import VERIFIED, Result
+from pytest_npb.results.schema import Run
+
+CEILINGS = Ceilings(bandwidth=100, flops=1000)
+
+
+def profiled(*kernels, mode="eager"):
+    profile = Profile(MEASURED, list(kernels), CEILINGS)
+    return Result(
+        f"cg-A-{mode}",
+        "cg",
+        "A",
+        mode=mode,
+        status=VERIFIED,
+        environment=Environment("Tesla T4", "card"),
+        takes=[[profile.seconds] * 9] * 3,
+        extras={"profile": profile.to_plain()},
+    )
+
+
+@pytest.mark.parametrize(
+    ("seconds", "counts"),
+    [([1], (1, 1)), ([0.1, 0.7, 0.2], (1, 2)), ([1] * 10, (7, 9)), ([69, 20, 11], (2, 3))],
+)
+def test_how_few_kernels_make_up_70_and_90_percent(seconds, counts):
+    profile = Profile.of(profiled(*(Kernel(f"k{i}", 1, each) for i, each in enumerate(seconds))))
+    assert (len(profile.dominant(0.7)), len(profile.dominant(0.9))) == counts
+
+
+def test_launches_combine_into_sums_and_means_weighted_by_time():
+    parts = [Kernel("k", 1, 3, traffic=5, flops=1, registers=40), Kernel("k", 2, 1, traffic=7)]
+    parts[1] = dataclasses.replace(parts[1], registers=80)
+    assert combine(parts) == [Kernel("k", 3, 4, traffic=12, registers=50)]
+
+
+@pytest.mark.parametrize(
+    ("traffic", "flops", "bound", "intensity"),
+    [
+        (160, 320, "memory", 2),
+        (100, 1600, "compute", 16),
+        (20, 200, "latency", 10),
+        (160, 0, "memory", None),  # integer work
+        (0, 1600, "compute", None),
+        (20, None, None, None),  # its arithmetic may be at the ceiling, for all that is known
+    ],
+)
+def test_the_roofline(traffic, flops, bound, intensity):
+    placed = place(Kernel("k", 4, 2.0, traffic=traffic, flops=flops), CEILINGS)
+    assert (placed.bound, placed.intensity) == (bound, intensity)
+
+
+def test_a_problem_counts_once_however_many_modes_ran():
+    results = [profiled(Kernel("k", 10, 1), mode=mode) for mode in ("eager", "graph")]
+    assert samples(results) == [Sample("NPB", "cg-A", "k", 1, {"time per launch": -1})]
+
+
+def sample(suite="NPB", **metrics):
+    return Sample(suite, "case", "kernel", 0.1, metrics)
+
+
+def test_correlation_skips_metrics_that_are_constant_or_unknown_to_a_suite():
+    points = [sample(a=a, b=b, c=-2 * a, flat=1, ours=a) for a, b in [(1, 1), (2, 3), (3, 2)]]
+    found = correlate([*points, sample("app", a=4, b=4, c=-8, flat=1)])
+    assert found.metrics == ["a", "b", "c"]
+    assert found.matrix[0] == pytest.approx([1, 0.8, -1])
+    assert found.strongest == ("a", "c", pytest.approx(-1))
+
+
+def test_clusters_find_planted_groups_and_what_each_suite_covers():
+    noise = random.Random(1).gauss
+    planted = [("NPB", 0, 0)] * 9 + [("NPB", 10, 0)] * 7 + [("app", 0, 1000)] * 5
+    space = cluster([sample(s, a=noise(a, 0.2), b=noise(b, 20)) for s, a, b in planted])
+    assert [point.cluster for point in space.points] == [0] * 9 + [1] * 7 + [2] * 5
+    assert space.clusters[2].traits[0] == "high b"
+    assert sum(space.explained) == pytest.approx(1)
+    npb, app = space.coverage
+    assert (npb.clusters, app.clusters) == (2, 1)
+    assert 0 < app.area < npb.area < 0.5
+
+
+@pytest.mark.parametrize("analyse", [correlate, cluster])
+def test_too_little_to_go_on_gives_nothing(analyse):
+    assert analyse([]) is None
+    assert analyse([sample(a=n, b=n * n) for n in range(3)]) is None
+    assert analyse([sample(a=1, b=2)] * 9) is None
+
+
+def test_kernels_on_one_line_still_cluster():
+    space = cluster([sample(a=n, b=n) for n in (0, 0, 5, 5)])
+    assert [each.size for each in space.clusters] == [2, 2]
+    assert space.coverage[0].area is None
+
+
+def test_a_regression_names_the_kernels_that_account_for_it():
+    steady = Kernel("steady", 1, 5, 0)
+    old = profiled(steady, Kernel("spilt", 1, 1, 0, registers=64), Kernel("minor", 1, 1, 0))
+    new = profiled(steady, Kernel("spilt", 1, 2.4, 0, registers=80), Kernel("minor", 1, 1.1, 0.5))
+    found = culprits(old, new)
+    assert [each.name for each in found] == ["spilt", "idle gaps"]
+    assert [each.share for each in found] == pytest.approx([0.7, 0.25])
+    message = Gate(Baseline([old]), Tolerances(), False).judge(new).message
+    assert "spilt for 70% (1.000 s -> 2.400 s, registers 64 -> 80)" in message
+    assert "steady" not in message
+    assert explain(dataclasses.replace(old, extras={}), new) is None
+
+
+def test_a_slowdown_that_the_profile_lacks_blames_no_kernel():
+    old = profiled(Kernel("k", 1, 1))
+    assert "No kernel was slower" in explain(old, dataclasses.replace(old, takes=[[2.0]]))
+
+
+@pytest.mark.parametrize(
+    "kernel", [{"seconds": "1"}, {"seconds": 0}, {"flops": math.nan}, {"name": None}]
+)
+def test_a_damaged_profile_is_refused_as_the_file_is_read(kernel, tmp_path):
+    result = profiled(Kernel("k", 1, 1))
+    result.extras["profile"]["kernels"][0] |= kernel
+    write_run(tmp_path / "run.json", Run([result]))
+    with pytest.raises(FileError, match="the profile of cg-A-eager cannot be read"):
+        read_run(tmp_path / "run.json")

@@ -1,0 +1,206 @@
+import pytest
+
+from pytest_npb.cli import main
+from pytest_npb.importers import Text
+from pytest_npb.importers.npb_results import read_logs
+from pytest_npb.results.files import read_run, write_run
+from pytest_npb.results.schema import Run
+
+IS_S_MILLIONS = 0.65536  # keys ranked
+OPENMP = {"edition": "(NPB3.4-OMP) -", "extra": "Total threads   =  8\nAvail threads   =  16"}
+
+
+def log(name="IS", letter="S", time="0.00", mops="500.00", verdict="SUCCESSFUL", **kind):
+    kind = OPENMP | {"label": "Class", "tail": "    CC = gcc\n    CFLAGS = -O3"} | kind
+    return f"""
+ NAS Parallel Benchmarks {kind["edition"]} {name} Benchmark
+
+ class = X
+
+ {name} Benchmark Completed.
+ {kind["label"]}           =   {letter}
+ Time in seconds =   {time}
+ {kind["extra"]}
+ Mop/s total     =   {mops}
+ Verification    =   {verdict}
+ Version         =   3.4.2
+{kind["tail"]}
+"""
+
+
+def gpu_log(name="IS", **figures):
+    edition = figures.pop("edition", "4.1 CUDA C++ version -")
+    hardware = "    CPU device   = Xeon\n    GPU device   = Tesla T4"
+    return log(name, edition=edition, label="class_npb", extra="", tail=hardware, **figures)
+
+
+def read(text):
+    return read_logs([Text("job.out", text, "2026-01-01T00:00:00.000000+00:00")])
+
+
+@pytest.mark.parametrize(
+    ("text", "implementation", "threads"),
+    [
+        (log(), "NPB 3.4 OpenMP", 8),
+        (log(edition="(NPB3.3-SER) -", extra=""), "NPB 3.3 serial", 1),
+        (log(edition="3.4 --", extra="Total processes = 6\nActive processes=4"), "NPB 3.4 MPI", 4),
+        (log(edition="3.3 --", extra="Total processes = 4\nCompiled procs = 4"), "NPB 3.3 MPI", 4),
+        (log(edition="4.1 Serial C++ version -", extra=""), "NPB-CPP 4.1 serial", 1),
+        (log(edition="4.1 Parallel C++ version with OpenMP -"), "NPB-CPP 4.1 OpenMP", 8),
+        (log(edition="4.1 Parallel C++ version with Intel TBB -"), "NPB-CPP 4.1 TBB", 8),
+        (log().partition("class = X")[2], "NPB 3.4 OpenMP", 8),
+        (gpu_log(), "NPB-GPU 4.1", None),
+        (gpu_log(edition="4.1 Serial C++ version -"), "NPB-GPU 4.1", None),
+    ],
+)
+def test_each_edition_is_named_and_pairs_with_our_case(text, implementation, threads):
+    (result,) = read(text).results
+    assert (result.implementation, result.where.threads) == (implementation, threads)
+    assert result.name == ("is-S-eager-cpu" if threads else "is-S-eager")
+    assert result.where.device == ("unnamed CPU" if threads else "Tesla T4")
+
+
+@pytest.mark.parametrize(
+    ("time", "mops", "seconds"),
+    [
+        ("0.00", "500.00", IS_S_MILLIONS / 500),
+        ("0.02", "40.00", IS_S_MILLIONS / 40),
+        ("21.50", "0.03", 21.5),
+        ("0.25", "************", 0.25),
+        ("2.150D+01", "0.03", 21.5),
+        ("0,00", "500,00", IS_S_MILLIONS / 500),
+    ],
+)
+def test_the_time_is_whichever_figure_has_more_digits(time, mops, seconds):
+    assert read(log(time=time, mops=mops)).results[0].rounds == [pytest.approx(seconds)]
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (log(verdict="UNSUCCESSFUL"), "not verified"),
+        (log(verdict="NOT PERFORMED"), "not verified"),
+        (log(letter="U"), "unknown class 'U'"),
+        (log("LU-MZ", edition="(NPB3.4-MZ OpenMP) -"), "multi-zone"),
+        (log("UA"), "not one of the eight"),
+        (log("BT").replace("class = X", "BTIO -- FULL MPI-IO write interval: 5"), "BT-IO"),
+        (log().partition("IS Benchmark Completed")[0], "cut off"),
+        (log().partition("ESSFUL")[0], "cut off"),
+        (log(mops="0.00"), "neither a time nor Mop/s"),
+        (log(time="3.00"), "not the work of class S"),
+        (log(edition="(NPB3.3-OCL) -", extra=""), "does not say what it ran on"),
+    ],
+)
+def test_a_bad_run_is_listed_and_costs_its_neighbours_nothing(text, reason):
+    imported = read(text + log() + text)
+    assert [len(result.rounds) for result in imported.results] == [1]
+    assert len(imported.left_out) == 2
+    assert imported.left_out[0].startswith("job.out, line 2: ")
+    assert all(reason in each for each in imported.left_out)
+
+
+def test_repeats_become_rounds_but_other_thread_counts_do_not():
+    imported = read(log() + log(extra="Total threads = 2") + log(mops="250.00"))
+    eight, two = imported.results
+    assert eight.rounds == pytest.approx([IS_S_MILLIONS / 500, IS_S_MILLIONS / 250])
+    assert (two.where.threads, len(two.rounds)) == (2, 1)
+    assert eight.card != two.card
+    assert not imported.cautions
+
+
+def test_rounds_from_different_builds_are_pointed_out():
+    (caution,) = read(log() + log().replace("-O3", "-O0")).cautions
+    assert "different compilers or flags" in caution
+
+
+def test_the_short_timer_of_npb_gpus_bt_is_pointed_out():
+    imported = read(gpu_log("BT", mops="90000.00") + gpu_log() + log("BT", mops="90000.00"))
+    assert ["caution" in result.extras for result in imported.results] == [True, False, False]
+    assert "too short" in imported.cautions[0]
+
+
+def lines(change):
+    return lambda text: "".join(map(change, text.splitlines(keepends=True))).encode()
+
+
+SAVED = {
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "bom": lambda text: text.strip().encode("utf-8-sig"),
+    "powershell": lambda text: text.encode("utf-16"),
+    "indented": lines(lambda line: f"\t  {line}"),
+    "srun": lines(lambda line: f"0: {line}"),
+    "job script": lambda text: f"caf\xe9 job 7\nThreads = 3\n{text}Class = C\n".encode("latin-1"),
+}
+
+
+@pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
+def test_a_log_reads_the_same_however_it_was_saved(save, tmp_path):
+    text = gpu_log() + log(edition="(NPB3.3-SER) -", extra="")
+    (tmp_path / "log").write_bytes(save(text))
+    assert read(Text.read(tmp_path / "log").content) == read(text)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.log").write_text(log() + log(letter="U"))
+    (tmp_path / "b.log").write_text(log())
+    (tmp_path / "job.err").write_text("module loaded\n")
+    return tmp_path
+
+
+def test_import_writes_a_run_and_lists_what_it_left_out(folder, capsys):
+    files = ["a.log", "b.log", "./b.log", "job.err"]
+    assert main(["import", *files, "--output", "run.json", "--device", "EPYC 7763"]) == 0
+    (result,) = read_run(folder / "run.json").results
+    assert (result.where.device, len(result.rounds)) == ("EPYC 7763", 2)
+    assert result.mops == pytest.approx(500)
+    printed = capsys.readouterr().out
+    assert "unknown class 'U'" in printed
+    assert "job.err: holds no NPB run" in printed
+    assert "2 runs of 1 case, 2 left out" in printed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("job.err --output run.json", "nothing to import"),
+        ("a.log absent.log --output run.json", "absent.log: cannot be read"),
+        ("--output a.log b.log", "a.log: exists and is not a run file"),
+    ],
+)
+def test_a_refused_import_changes_no_file(folder, capsys, arguments, cause):
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    assert main(["import", *arguments.split()]) == 2
+    assert cause in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_the_classic_block_has_nasas_columns_and_reads_back(folder, capsys):
+    results = read(log("FT", time="0.04", mops="4179.36") + gpu_log()).results
+    write_run(folder / "run.json", Run(results))
+    assert main(["classic", "run.json"]) == 0
+    printed = capsys.readouterr().out
+    assert {
+        " FT Benchmark Completed.",
+        " Class           =                        S",
+        " Size            =             64x  64x  64",
+        " Size            =                    65536",
+        " Iterations      =                        6",
+        " Total threads   =                        8",
+        " Mop/s total     =                  4179.36",
+        " Operation type  =              keys ranked",
+        " Verification    =               SUCCESSFUL",
+    } <= set(printed.splitlines())
+    for before, after in zip(results, read(printed).results, strict=True):
+        assert (after.key, after.implementation) == (before.key, before.implementation)
+        assert after.median == pytest.approx(before.median)
+
+
+def test_a_failed_case_gets_no_block_and_fails_the_command(folder, capsys):
+    good, bad = read(log() + gpu_log()).results
+    write_run(folder / "run.json", Run([good, bad.without_timing("failed", "Wrong result")]))
+    assert main(["classic", "run.json"]) == 1
+    printed = capsys.readouterr()
+    assert printed.out.count("SUCCESSFUL") == 1
+    assert "is-S-eager has no block, as it failed: Wrong result" in printed.err
