@@ -4,6 +4,7 @@ No chart relies on hue alone: classes run from light to dark, and series differ 
 """
 
 import math
+import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -24,6 +25,7 @@ INK, GREY, GRID = "#1c2530", "#6b7580", "#e6e9ed"
 
 HEIGHT = 340
 LONGEST_LABEL = 24
+FEWEST_SLOTS = 4  # across a chart of bars, so that a lone one does not fill it
 AXIS = {
     "automargin": True,
     "gridcolor": GRID,
@@ -33,7 +35,7 @@ AXIS = {
     "tickcolor": GREY,
     "ticklen": 4,
     "zeroline": False,
-    "title": {"standoff": 8},
+    "title": {"standoff": 8, "font": {"size": 13}},
 }
 TEMPLATE = {
     "layout": {
@@ -54,7 +56,7 @@ def figure(x: Mapping[str, Any], y: Mapping[str, Any], height: int = HEIGHT) -> 
 
 def named_axis(names: Iterable[str], *, downwards: bool = False) -> dict[str, Any]:
     """Its places are numbered, for Plotly would take a name such as 2024 for a date."""
-    labels = [shortened(name) for name in names]
+    labels = [shortened(name) if downwards else wrapped(name, 18) for name in names]
     ends = [-0.5, len(labels) - 0.5]
     return {
         "tickvals": list(range(len(labels))),
@@ -96,6 +98,11 @@ def shortened(name: str) -> str:
     )
 
 
+def wrapped(name: str, width: int = 32) -> str:
+    """For a device's name, whose end may be all that tells it from another."""
+    return textwrap.fill(name, width, max_lines=4, placeholder="\N{HORIZONTAL ELLIPSIS}")
+
+
 def marker(index: int, **more: Any) -> dict[str, Any]:
     """Past the palette's end the colours meet other shapes."""
     shape = MARKERS[(index + index // len(COLOURS)) % len(MARKERS)]
@@ -123,11 +130,13 @@ def rule(chart: go.Figure, *, x: Any = None, y: Any = None, dash: str = "solid")
 
 
 def stamp(chart: go.Figure, text: str) -> None:
-    """A caution inside the chart, where it stays when the chart is pasted elsewhere."""
-    chart.add_annotation(
-        text=text, x=1, y=1, xref="paper", yref="paper", xanchor="right", yanchor="top",
-        showarrow=False, bgcolor="#fff4d6", bordercolor=ORANGE, borderpad=3, font={"size": 12},
-    )  # fmt: skip
+    """A caution that is part of the chart, and so stays when the chart is pasted elsewhere."""
+    chart.update_layout(
+        title={"text": text, "x": 0.99, "y": 1, "xanchor": "right", "yanchor": "top"},
+        title_font={"size": 12, "color": "#8a5a00", "weight": "bold"},
+        title_pad={"t": 4, "b": 4},
+        title_automargin=True,
+    )
 
 
 def stamp_if_emulated(chart: go.Figure, where: Environment) -> go.Figure:
@@ -146,7 +155,8 @@ def bars(
     series = list(dict.fromkeys(name for _, name in values))
     base = 1 if show is times else 0
     axis = ratio_axis(title, values.values()) if base else {"title": title, "tickformat": ",~r"}
-    chart = figure(named_axis(groups), axis)
+    spare = max(FEWEST_SLOTS - len(groups), 0) / 2
+    chart = figure(named_axis(groups) | {"range": [-0.5 - spare, len(groups) - 0.5 + spare]}, axis)
     if classes := set(series) <= set(CLASSES):
         series.sort(key=CLASSES.index)
     for index, name in enumerate(series):
@@ -161,7 +171,9 @@ def bars(
             marker=fill | {"line": {"color": INK, "width": 0.5}},
             **hover(f"{group}, {label}: {show(value)}" for group, value in own.items()),
         )
-    if base:
+    if base and min(values.values()) >= 1:
+        chart.update_yaxes(range=[0, axis["range"][1]])
+    elif base:
         rule(chart, y=1)
     return chart.update_layout(showlegend=True, bargap=0.25 if len(values) > 6 else 0.5)
 
@@ -186,7 +198,7 @@ def dots(
     )
     for index, (name, values) in enumerate(series.items()):
         chart.add_scatter(
-            name=name,
+            name=wrapped(name),
             x=list(values.values()),
             y=[rows.index(row) for row in values],
             mode="markers",
@@ -217,7 +229,7 @@ def sweep(
     for name, line in lines.items():
         points = sorted(line.items())
         chart.add_scatter(
-            name=name,
+            name=wrapped(name),
             x=[size for size, _ in points],
             y=[value for _, value in points],
             mode="lines+markers",

@@ -1,5 +1,6 @@
 """What things are called in the report, and the order in which they come."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
@@ -8,6 +9,7 @@ from npb_kernels.catalogue import BENCHMARKS, CLASSES
 
 from ..results.environment import Environment
 from ..results.result import Result
+from ..units import counted
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -34,11 +36,13 @@ def benchmark_name(name: str) -> str:
 def model(where: Environment) -> str:
     if where.emulated:
         return "emulated device"
-    return where.model.removeprefix("NVIDIA ").removeprefix("GeForce ")
+    if where.threads is not None:
+        return f"{re.sub(r'[(](R|TM)[)]', '', where.device)} ({counted(where.threads, 'thread')})"
+    return where.device.removeprefix("NVIDIA ").removeprefix("GeForce ")
 
 
 def platform_name(result: Result) -> str:
-    return ", ".join(filter(None, [model(result.where), result.implementation]))
+    return " on ".join(filter(None, [result.implementation, model(result.where)]))
 
 
 def card_names(results: Iterable[Result]) -> dict[str, str]:
@@ -61,6 +65,12 @@ def is_shipped(result: Result) -> bool:
 def is_program(result: Result) -> bool:
     """Whether it is another program's imported profile, which nothing has verified."""
     return bool(result.implementation and not result.benchmark)
+
+
+def typeset(message: str) -> str:
+    """Of a message that was worded for a terminal."""
+    arrows = message.replace(" -> ", " \N{RIGHTWARDS ARROW} ")
+    return re.sub(r"(?<=\d )us\b", "\N{MICRO SIGN}s", arrows)
 
 
 def sentence(text: str) -> str:

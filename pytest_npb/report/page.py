@@ -15,7 +15,7 @@ from .. import __version__
 from ..tables import csv_table, printable
 from ..units import counted
 from .names import listed, model
-from .parts import Cell, Chart, Column, Section, Table, moment
+from .parts import Cell, Chart, Column, Section, Table, period
 from .study import Study
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -35,7 +35,9 @@ def render(study: Study, sections: list[Section]) -> str:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.tests["chart"] = lambda part: isinstance(part, Chart)
-    environment.filters.update(slug=_slug, plot=_plot, csv=_csv, cell=_cell, groups=_groups)
+    environment.filters.update(
+        counted=counted, slug=_slug, plot=_plot, csv=_csv, cell=_cell, groups=_groups
+    )
     scripts = [get_plotlyjs(), (TEMPLATES / "page.js").read_text(encoding="utf-8")]
     return environment.get_template("page.html").render(
         subject=_subject(study),
@@ -54,8 +56,9 @@ def _subject(study: Study) -> str:
     subject = listed(facts)
     if setups:
         first, last = min(each.first for each in setups), max(each.last for each in setups)
-        dates = moment(last) + " UTC" if first[:10] == last[:10] else f"{first[:10]} to {last[:10]}"
-        subject += f", on {listed(model(each.environment) for each in setups)}, {dates}"
+        subject += (
+            f", on {listed(model(each.environment) for each in setups)}, {period(first, last)}"
+        )
     return subject[:1].upper() + subject[1:]
 
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from plotly.graph_objects import Figure
 
 from ..units import format_seconds
+from .names import typeset
 
 Tone = Literal["good", "bad", "warn", "quiet", "plain"]
 
@@ -65,7 +66,7 @@ class Section:
 
 
 def seconds(value: float) -> str:
-    return format_seconds(value).replace("us", "\N{MICRO SIGN}s")
+    return typeset(format_seconds(value))
 
 
 def number(value: float) -> str:
@@ -87,6 +88,10 @@ def change(fraction: float) -> str:
 
 def moment(iso: str) -> str:
     return iso[:16].replace("T", " ")
+
+
+def period(first: str, last: str) -> str:
+    return moment(last) if first[:10] == last[:10] else f"{first[:10]} to {last[:10]}"
 
 
 def time_column(title: str, group: str | None = None) -> Column:

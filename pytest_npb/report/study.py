@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from ..results.environment import Environment
 from ..results.gate import Comparison, Gate
@@ -13,7 +14,9 @@ from ..settings import Settings
 from .names import REFERENCE, order
 
 # Readings that differ from case to case, and so do not tell one set-up from another.
-PASSING = ("sm_clock_mhz", "temperature_celsius", "throttle_reasons", "other_processes")
+PASSING: dict[str, Any] = dict.fromkeys(
+    ["sm_clock_mhz", "temperature_celsius", "throttle_reasons", "other_processes"]
+)
 
 
 @dataclass
@@ -21,6 +24,7 @@ class Setup:
     """One card with one set of software, and the runs that it took part in."""
 
     environment: Environment
+    implementation: str | None
     first: str
     last: str
     runs: int = 0
@@ -36,7 +40,7 @@ class Study:
     warnings: list[str] = field(default_factory=list)  # what the verdict must not leave unsaid
     runs: int = 0
     history: list[Series] = field(default_factory=list)
-    setups: dict[Environment, Setup] = field(default_factory=dict)
+    setups: dict[tuple[Environment, str | None], Setup] = field(default_factory=dict)
     # The latest of each case on each card: of any kind under None, else with that extra.
     _latest: dict[str | None, dict[tuple[str | None, ...], Result]] = field(default_factory=dict)
     _stopped: set[str] = field(default_factory=set)  # when results of unfinished runs were measured
@@ -105,13 +109,13 @@ class Study:
             yield dataclasses.replace(run, results=fresh)
 
     def _note_setups(self, results: list[Result]) -> None:
-        moments: dict[Environment, list[str]] = {}
+        moments: dict[tuple[Environment, str | None], list[str]] = {}
         for result in results:
             if result.environment:
-                fixed = dataclasses.replace(result.environment, **dict.fromkeys(PASSING))  # type: ignore[arg-type]
-                moments.setdefault(fixed, []).append(result.measured_at)
-        for fixed, times in moments.items():
-            setup = self.setups.setdefault(fixed, Setup(fixed, times[0], times[0]))
+                fixed = dataclasses.replace(result.environment, **PASSING)
+                moments.setdefault((fixed, result.implementation), []).append(result.measured_at)
+        for key, times in moments.items():
+            setup = self.setups.setdefault(key, Setup(*key, times[0], times[0]))
             setup.first, setup.last = min(setup.first, *times), max(setup.last, *times)
             setup.runs += 1
 

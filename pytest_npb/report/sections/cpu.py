@@ -20,7 +20,7 @@ def section(study: Study) -> Section | None:
     if not ratios:
         return _alone([each for each in timed if each.on_cpu and not each.size])
     names = card_names(each.gpu for each in ratios)
-    pairs = grouped(ratios, lambda each: (names[each.gpu.where.card], each.baseline))
+    pairs = grouped(ratios, lambda each: (names[each.gpu.where.card], platform_name(each.cpu)))
     findings = [_finding(*pair, own) for pair, own in list(pairs.items())[:2]]
     found = Section("CPU against GPU", " ".join(findings))
     found.cautions += dict.fromkeys(sentence(each.warning) for each in ratios if each.warning)
@@ -70,7 +70,7 @@ def _sweep_chart(gpu: str, cpu: str, crossover: Crossover) -> Chart:
     chart = charts.sweep(lines, axis, times)
     charts.rule(chart, y=1)
     title = f"{crossover.sweep[0].gpu.benchmark}: {gpu} against the CPU"
-    return Chart(title, chart, f"{crossover.sentence}. The CPU is {cpu}.", narrow=True)
+    return Chart(title, chart, f"{crossover.sentence}. The CPU side is {cpu}.", narrow=True)
 
 
 def _table(gpu: str, cpu: str, ratios: list[Speedup], folded: bool) -> Table:

@@ -2,13 +2,21 @@
 
 from typing import Any
 
-from ...results.environment import CAUSES
-from ...units import counted, format_bytes
+from ...units import format_bytes
 from ..names import REFERENCE, listed, model
-from ..parts import Column, Section, Table, count_column, moment
+from ..parts import Column, Section, Table, count_column, period
 from ..study import Setup, Study
 
-SOFTWARE = ("driver", "cuda_driver", "nvrtc", "cupy", "compiler", "python", "pytest_npb", "os")
+SOFTWARE = {
+    "driver": Column("Driver"),
+    "cuda_driver": Column("CUDA"),
+    "cuda_runtime": Column("CUDA runtime"),
+    "nvrtc": Column("NVRTC"),
+    "cupy": Column("CuPy"),
+    "compiler": Column("Compiler", prose=True),
+    "python": Column("Python"),
+    "pytest_npb": Column("Plugin"),
+}
 HARDWARE = {
     "device": Column("Device", prose=True),
     "memory_bytes": Column("Memory", format_bytes, "bytes"),
@@ -17,6 +25,7 @@ HARDWARE = {
     "max_sm_clock_mhz": Column("Top SM clock", "{:,} MHz".format, "MHz"),
     "cpu": Column("CPU", prose=True),
     "threads": count_column("Threads"),
+    "os": Column("OS", prose=True),
 }
 
 
@@ -29,32 +38,29 @@ def section(study: Study) -> Section | None:
     )
     software = [
         (
-            *(_place(each), each.runs, moment(each.first), moment(each.last)),
+            *(_place(each), each.runs, period(each.first, each.last), each.implementation),
             *(getattr(each.environment, name) for name in SOFTWARE),
         )
         for each in setups
     ]
-    columns = [Column("Place"), count_column("Runs"), Column("From"), Column("To")]
-    columns += [
-        Column(CAUSES[name][0].upper() + CAUSES[name][1:] if name != "pytest_npb" else CAUSES[name])
-        for name in SOFTWARE
-    ]
+    columns = [Column("Place"), count_column("Runs"), Column("When"), Column("Program")]
     tables = [
         _known_only("Hardware", [Column("Place"), *HARDWARE.values()], list(hardware)),
-        _known_only("Software", columns, software),
+        _known_only("Software", [*columns, *SOFTWARE.values()], software),
     ]
     return Section("Environments", _finding(setups), [*tables])
 
 
 def _place(setup: Setup) -> str:
     where = setup.environment
+    if setup.implementation and not where.pytest_npb:
+        return f"imported {where.card[:6]}"
     return "reference" if where.card.endswith(REFERENCE) else where.label
 
 
 def _finding(setups: list[Setup]) -> str:
     places = [each.environment for each in sorted(setups, key=lambda each: each.first)]
-    text = f"Measured on {counted(len({each.card for each in places}), 'device')}"
-    text += f" ({listed(map(model, places))})"
+    text = f"Measured on {listed(map(model, places))}"
     if drivers := list(dict.fromkeys(each.driver for each in places if each.driver)):
         text += f", with driver{'s' * (len(drivers) > 1)} {listed(drivers)}"
     return f"{text}."

@@ -37,7 +37,7 @@ def section(study: Study) -> Section | None:
         for (name, memory), own in sorted(cards.items(), key=lambda card: card[0][1])
     }
     reaches = grouped(matrices, lambda name: _reach(matrices[name]))
-    findings = [f"{reach} on {listed(names)}." for reach, names in reaches.items()]
+    findings = [f"On {listed(names)}, {reach}." for reach, names in reaches.items()]
     return Section(
         "Which class fits which card",
         " ".join(findings),
@@ -71,9 +71,10 @@ def _needed(benchmark: str, letter: str) -> int:
 def _reach(matrix: dict[tuple[str, str], str]) -> str:
     for place, letter in enumerate(CLASSES):
         if out := [name for name in BENCHMARKS if matrix[name, letter] in (NO_ROOM, TOO_LARGE)]:
-            start = f"All eight fit up to class {CLASSES[place - 1]}, and " if place else "Of all, "
-            return f"{start}{len(BENCHMARKS) - len(out)} in class {letter},"
-    return "Every class fits"
+            left = f"{listed(map(benchmark_name, out))} {'does' if len(out) == 1 else 'do'} not fit"
+            whole = f"all eight fit up to class {CLASSES[place - 1]}, and " if place else ""
+            return f"{whole}in class {letter} {left}"
+    return "every class fits"
 
 
 def _table(card: str, matrix: dict[tuple[str, str], str]) -> Table:

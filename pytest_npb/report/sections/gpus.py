@@ -290,18 +290,21 @@ def _rates(study: Study, side: Side) -> Chart | None:
 
 
 def _timings(study: Study, side: Side) -> Table:
-    columns = [
-        Column("Problem", prose=any(not each.benchmark for each in side.results.values())),
-        Column("Mode"),
-        time_column("Time"),
-        Column("Spread", share, "fraction"),
-        time_column("End to end"),
-        Column("Rate", number),
-        Column("Unit"),
-    ]
-    rows = [
-        [*row, _time(study, e), e.spread, e.end_to_end, _rate(study, e), e.rate and e.unit]
-        for row, e in side.results.items()
-    ]
-    note = f"{_method(study, [*side.results.values()])} Spread is their interquartile range."
-    return Table(f"{study.statistic.capitalize()} times on {side.name}", columns, rows, note)
+    results = [*side.results.values()]
+    modes = sorted({each.mode for each in results}, key=str)
+    columns = [Column("Problem", prose=any(not each.benchmark for each in results))]
+    for mode in modes:
+        columns += [time_column("Time", mode), Column("Spread", share, "fraction", mode)]
+        columns += [time_column("End to end", mode), Column("Rate", number, group=mode)]
+    rows = []
+    for problem, own in grouped(results, lambda each: each.problem).items():
+        row: list[Any] = [problem]
+        for each in (side.results.get((problem, mode)) for mode in modes):
+            if each and each.takes:
+                row += [study.seconds(each), each.spread, each.end_to_end, _rate(study, each)]
+            else:
+                row += [_time(study, each), None, None, None]
+        rows.append([*row, own[0].unit if own[0].operations else None])
+    note = f"{_method(study, [*results])} Spread is their interquartile range."
+    title = f"{study.statistic.capitalize()} times on {side.name}"
+    return Table(title, [*columns, Column("Unit")], rows, note)

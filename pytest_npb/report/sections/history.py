@@ -8,16 +8,25 @@ import plotly.graph_objects as go
 
 from npb_kernels.catalogue import BENCHMARKS
 
-from ...results.history import LASTING, NO_SEARCH, Point, Series, Step, can_find_steps
+from ...results.history import (
+    LASTING,
+    NO_SEARCH,
+    SMALLEST_STEP,
+    Point,
+    Series,
+    Step,
+    can_find_steps,
+)
 from ...units import counted
 from .. import charts
-from ..names import benchmark_name, grouped, model
+from ..names import benchmark_name, grouped, model, typeset
 from ..parts import Cell, Chart, Column, Section, Table, change, moment, seconds, time_column
 from ..study import Study
 
 MOST_CARDS = 8
 MOST_STEPS = 4  # with a chart of their own
 MOST_POINTS = 20_000  # in one chart
+MOST_MARKERS = 24  # on one line
 MOST_DRIVER_LABELS = 12
 
 
@@ -35,7 +44,7 @@ class Found(NamedTuple):
 
     @property
     def causes(self) -> str:
-        return "; ".join(self.step.causes) or "nothing recorded changed"
+        return typeset("; ".join(self.step.causes)) or "nothing recorded changed"
 
 
 def section(study: Study) -> Section | None:
@@ -92,7 +101,7 @@ def _start(series: Series) -> float:
 
 def _card_chart(series: list[Series], steps: list[Found]) -> Chart:
     chart = charts.figure({"type": "date"}, {"title": "Change in time", "tickformat": "+~%"}, 380)
-    families = grouped(series, _family)
+    families = grouped(sorted(series, key=_rank), _family)
     stride = math.ceil(sum(len(each.points) for each in series) / MOST_POINTS)
     for family, place in charts.places(families).items():
         for index, each in enumerate(families[family]):
@@ -103,14 +112,15 @@ def _card_chart(series: list[Series], steps: list[Found]) -> Chart:
                 showlegend=index == 0,
                 x=[_when(point) for point in points],
                 y=[round(point.seconds / start - 1, 4) for point in points],
-                mode="lines+markers" if len(points) <= 40 else "lines",
-                marker=charts.marker(place, size=6),
+                mode="lines+markers",
+                marker=charts.marker(place, size=7, maxdisplayed=MOST_MARKERS),
                 line={"color": charts.marker(place)["color"], "width": 1},
                 hovertext=each.name,
                 hoverinfo="text+x+y",
             )
     _mark_steps(chart, steps, [each.step.after / _start(each.series) - 1 for each in steps])
     _mark_drivers(chart, series)
+    _leave_headroom(chart, 2 * SMALLEST_STEP)
     note = "A line for each case, from the level of its first runs: up is slower."
     note += f" One run in {stride} is drawn." * (stride > 1)
     return Chart(
@@ -146,6 +156,7 @@ def _case_chart(steps: list[Found]) -> Chart:
         )
     _mark_steps(chart, steps, [each.step.after * scale for each in steps])
     _mark_drivers(chart, [series])
+    _leave_headroom(chart, 0)
     charts.stamp_if_emulated(chart.update_layout(showlegend=False), series.card)
     top = steps[0]
     levels = f"{seconds(top.step.before)} to {seconds(top.step.after)}"
@@ -169,13 +180,21 @@ def _mark_drivers(chart: go.Figure, series: list[Series]) -> None:
     points = sorted((p for each in series for p in each.points), key=lambda p: p.measured_at)
     known = (point for point in points if point.environment.driver)
     firsts = [next(same) for _, same in itertools.groupby(known, lambda p: p.environment.driver)]
-    for point in firsts[1:][-MOST_DRIVER_LABELS:]:
+    for index, point in enumerate(firsts[1:][-MOST_DRIVER_LABELS:]):
         charts.rule(chart, x=_when(point), dash="dash")
+        late = point.measured_at > points[len(points) * 2 // 3].measured_at
         chart.add_annotation(
             text=charts.shortened(f"driver {point.environment.driver}"), x=_when(point), y=1,
-            yref="paper", xanchor="right", yanchor="top", textangle=-90, showarrow=False,
-            font={"size": 11}, bgcolor="rgba(255,255,255,0.8)",
+            yref="paper", xanchor="right" if late else "left", yanchor="top",
+            yshift=-16 * (index % 2), showarrow=False, font={"size": 11}, bgcolor="white",
         )  # fmt: skip
+
+
+def _leave_headroom(chart: go.Figure, least_span: float) -> None:
+    """For the drivers' names. The least span keeps mere noise from filling the chart."""
+    heights = [y for trace in chart.data for y in trace.y]
+    middle, span = (max(heights) + min(heights)) / 2, max(max(heights) - min(heights), least_span)
+    chart.update_yaxes(range=[middle - 0.58 * span, middle + 0.75 * span])
 
 
 def _steps_table(steps: list[Found]) -> Table:

@@ -7,7 +7,7 @@ from npb_kernels.catalogue import CLASSES
 
 from ...results.result import Result
 from .. import charts
-from ..names import EMULATED_NOTE, card_names, grouped
+from ..names import EMULATED_NOTE, card_names, grouped, listed
 from ..parts import Chart, Column, Section, Table, time_column, times
 from ..study import Study
 
@@ -67,6 +67,6 @@ def _finding(card: str, pairs: list[Pair]) -> str:
     ] or [times(statistics.geometric_mean(pair.speedup for pair in pairs))]
     best = max(pairs, key=lambda pair: pair.speedup)
     return (
-        f"On {card}, the speed-up from graphs is {', '.join(means)} (geometric mean). "
+        f"On {card}, the speed-up from graphs is {listed(means)} (geometric mean). "
         f"The largest is {times(best.speedup)}, in {best.graph.problem}."
     )

@@ -1,7 +1,7 @@
 """Each kernel under its device's ceilings, and what holds it there."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -49,11 +49,11 @@ def _dots(device: Device) -> list[Dot]:
 
 
 def _finding(device: Device, dots: list[Dot]) -> str:
-    bounds: dict[str, Counter[Bound]] = {}
+    bounds: dict[str, dict[Bound, float]] = defaultdict(lambda: defaultdict(float))
     for dot in dots:
         if dot.at.bound:
-            bounds.setdefault(dot.owner.name, Counter())[dot.at.bound] += dot.share  # type: ignore[assignment]
-    mostly = grouped(bounds, lambda name: bounds[name].most_common(1)[0][0])
+            bounds[dot.owner.name][dot.at.bound] += dot.share
+    mostly = grouped(bounds, lambda name: max(bounds[name], key=bounds[name].__getitem__))
     clauses = [f"{bound}-bound in {listed(mostly[bound])}" for bound in Bound if bound in mostly]
     if not clauses:
         return f"The ceilings of {device.name} are not known, so no kernel is called bound by one."
@@ -93,10 +93,11 @@ def _roofline(device: Device, dots: list[Dot]) -> Chart | None:
             text=f"{name} {number(rate)} GFLOP/s", x=1, xref="paper", y=math.log10(rate),
             xanchor="right", yanchor="bottom", showarrow=False,
         )  # fmt: skip
-    if bandwidth:
+    if ridges:
+        x = min(ridges) / 1.6
         chart.add_annotation(
-            text=f"Memory {number(bandwidth)} GB/s", x=0.01, y=0.99, xref="paper", yref="paper",
-            xanchor="left", yanchor="top", showarrow=False,
+            text=f"{number(bandwidth)} GB/s", x=math.log10(x), y=math.log10(x * bandwidth),
+            xanchor="right", yanchor="bottom", showarrow=False,
         )  # fmt: skip
     _scatter(chart, device, drawn, spot)
     note = (
@@ -141,12 +142,14 @@ def _utilisation(device: Device, dots: list[Dot]) -> Chart | None:
     )
     far = min(x, y)
     border = {"color": charts.GREY, "width": 1, "dash": "dash"}
-    chart.add_shape(type="path", path=f"M-1,{NEAR} H{NEAR} V-1", line=border, layer="below")
+    chart.add_shape(
+        type="path", path=f"M-1,{NEAR} H{NEAR} V-1", opacity=1, line=border, layer="below"
+    )
     chart.add_shape(type="line", x0=NEAR, y0=NEAR, x1=far, y1=far, line=border, layer="below")
     for bound, across, up, side in [
         (Bound.LATENCY, 0, NEAR, "left"),
         (Bound.COMPUTE, 0, y, "left"),
-        (Bound.MEMORY, x, NEAR + 0.2, "right"),
+        (Bound.MEMORY, x, NEAR, "right"),
     ]:
         chart.add_annotation(
             text=f"{bound}-bound", x=across, y=up, xanchor=side, yanchor="top", showarrow=False,

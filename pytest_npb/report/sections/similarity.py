@@ -42,8 +42,8 @@ def _finding(device: str, correlation: Correlation, space: Space) -> str:
         f"(r = {_r(r)})."
     )
     if len(space.coverage) > 1:
-        reach = listed(f"{each.suite} {each.clusters}" for each in space.coverage)
-        text += f" Clusters reached: {reach}."
+        reach = listed(f"{each.suite} reaches {each.clusters}" for each in space.coverage)
+        text += f" Of the clusters, {reach}."
     return text
 
 

@@ -7,7 +7,7 @@ from ...results.gate import Comparison, Verdict, tally
 from ...results.result import FAILED, SKIPPED, VERIFIED, Result
 from ...units import counted
 from .. import charts
-from ..names import EMULATED_NOTE, card_names, grouped, is_program, listed, order
+from ..names import EMULATED_NOTE, card_names, grouped, is_program, listed, order, typeset
 from ..parts import (
     Cell,
     Chart,
@@ -43,7 +43,7 @@ MOST_CAUTIONS = 8
 
 def section(study: Study) -> Section:
     results = [each for each in study.own() if not is_program(each)] or study.shipped()
-    if not results:
+    if study.own() and not results:
         finding = "These are imported profiles: nothing was verified."
         return Section("Verdict", finding, cautions=study.warnings, tone="warn")
     cards = card_names(results)
@@ -124,7 +124,7 @@ def _cautions(study: Study, results: list[Result]) -> Iterator[str]:
     if any(where.emulated for where in reached):
         yield EMULATED_NOTE
     if imported := sum(bool(result.implementation) for result in results):
-        yield f"{counted(imported, 'case')} ran in other programs, whose own checks are trusted."
+        yield f"{counted(imported, 'case')} ran in other programs, which did the verifying."
     disturbed = Counter((where.label, each) for where in reached for each in where.disturbances)
     for (card, disturbance), count in disturbed.items():
         yield f"{card} was {disturbance} in {counted(count, 'case')}."
@@ -135,7 +135,7 @@ def _cautions(study: Study, results: list[Result]) -> Iterator[str]:
         for difference in each.new.where.changes_since(each.old.where)
     ]
     if changes:
-        yield f"Changed since the baseline: {'; '.join(dict.fromkeys(changes))}."
+        yield f"Changed since the baseline: {typeset('; '.join(dict.fromkeys(changes)))}."
 
 
 def _trouble(
@@ -143,18 +143,25 @@ def _trouble(
 ) -> Table | None:
     gated = [each for each in comparisons if not each.passed and each.new.status != FAILED]
     outcomes = [(e.new, e.verdict.value, "; ".join([e.finding, *e.notes])) for e in gated]
-    explained = {(each.new.card, each.new.name) for each in gated}
+    explained = {(each.new.card, each.new.name) for each in gated if each.old}
     outcomes += [
         (each, each.status, each.reason or "")
         for each in results
         if each.status != VERIFIED and (each.card, each.name) not in explained
     ]
     outcomes.sort(key=lambda outcome: list(TONES).index(outcome[1]))
+    alike = grouped(outcomes, lambda each: (each[1], each[2], each[0].card))
     rows = [
-        [result.name, Cell(outcome, outcome, TONES[outcome]), why, cards.get(result.card or "")]
-        for result, outcome, why in outcomes
+        [
+            ", ".join(result.name for result, _, _ in same),
+            Cell(outcome, outcome, TONES[outcome]),
+            typeset(why),
+            cards.get(card or ""),
+        ]
+        for (outcome, why, card), same in alike.items()
     ]
-    columns = [Column("Case"), Column("Outcome"), Column("Why", prose=True), Column("Card")]
+    columns = [Column("Cases", prose=True), Column("Outcome"), Column("Why", prose=True)]
+    columns.append(Column("Card"))
     return Table("Cases that need a look", columns, rows) if rows else None
 
 

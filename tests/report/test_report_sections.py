@@ -1,0 +1,301 @@
+"""What each section finds, on results whose right answers are plain to see."""
+
+import dataclasses
+
+import pytest
+from made_up import (
+    BIG,
+    CPU,
+    EMULATED,
+    SMALL,
+    day,
+    energy,
+    everything,
+    kernels,
+    profiled,
+    program,
+    timed,
+)
+
+from pytest_npb.parsing import Prices, Tolerances
+from pytest_npb.report import ReportError, sections
+from pytest_npb.report.parts import Cell, Chart, Table
+from pytest_npb.report.study import Study
+from pytest_npb.results.baseline import Baseline
+from pytest_npb.results.gate import Gate
+from pytest_npb.results.profile import Kernel
+from pytest_npb.results.result import FAILED, SKIPPED, Result
+from pytest_npb.results.schema import Run
+from pytest_npb.settings import Settings
+
+X = "\N{MULTIPLICATION SIGN}"
+
+
+def study_of(*runs, baseline=None, reference=None, **choices):
+    study = Study(**choices)
+    study.read(run if isinstance(run, Run) else Run(run) for run in runs)
+    if baseline:
+        study.judge(Gate(Baseline(baseline), Tolerances(), allow_noisy=False))
+    if reference:
+        study.add_reference("big", Run(reference))
+    return study
+
+
+def rows(section, title=""):
+    table = next(p for p in section.parts if isinstance(p, Table) and title in p.title)
+    return [[cell.value if isinstance(cell, Cell) else cell for cell in row] for row in table.rows]
+
+
+def figures(section):
+    return [part.figure for part in section.parts if isinstance(part, Chart)]
+
+
+def counts(section):
+    return [count.number for count in section.counts]
+
+
+def test_a_section_is_there_only_if_it_has_data():
+    few = sections.sections(study_of([timed("cg-A-graph", 1)]))
+    assert [each.title for each in few] == [
+        "Verdict", "Timings", "Which class fits which card", "Environments",
+    ]  # fmt: skip
+    full = sections.sections(study_of(*everything()))
+    assert len(full) == len(sections.IN_ORDER)
+    assert all(each.finding.endswith(".") for each in full)
+
+
+def test_the_verdict_counts_each_outcome():
+    now = [
+        timed("cg-A-graph", 1.2, on=1),
+        timed("mg-A-graph", 1.01, on=1),
+        timed("ft-A-graph", 1, on=1).without_timing(SKIPPED, "needs 4 GiB"),
+        timed("is-A-graph", 1, on=1).without_timing(FAILED, "Wrong result"),
+    ]
+    before = [timed("cg-A-graph", 1), timed("mg-A-graph", 1)]
+    verdict = sections.verdict.section(study_of(now, baseline=before))
+    assert counts(verdict) == [2, 1, 1, 1]
+    assert verdict.tone == "bad"
+    assert "1 case failed: is-A-graph. 1 case regressed, cg-A-graph by 20.0%." in verdict.finding
+    trouble = [row[:2] for row in rows(verdict, "need a look")]
+    assert trouble[:2] == [["is-A-graph", "failed"], ["cg-A-graph", "slower"]]
+    assert ["ft-A-graph", "skipped"] in trouble
+
+
+def test_no_regression_is_claimed_where_nothing_was_compared():
+    results = [timed("cg-A-graph", 1)]
+    assert counts(sections.verdict.section(study_of(results)))[3] is None
+    assert counts(sections.verdict.section(study_of(results, baseline=results)))[3] is None
+    before = [timed("cg-A-graph", 1.001)]
+    assert counts(sections.verdict.section(study_of(results, baseline=before)))[3] == 0
+
+
+@pytest.mark.parametrize(
+    ("run", "tone"),
+    [
+        (Run([timed("cg-A-graph", 1)]), "good"),
+        (Run([timed("cg-A-graph", 1)], complete=False), "warn"),
+        (Run([timed("cg-A-graph", 1).without_timing(SKIPPED, "no room")]), "bad"),
+        (Run([Result("cg-A-graph", "cg", status=FAILED, reason="no driver")]), "bad"),
+        (Run([program("app", kernels(["a"]))]), "warn"),
+        (Run([]), "bad"),
+    ],
+)
+def test_only_a_whole_verified_run_looks_good(run, tone):
+    assert sections.sections(study_of(run))[0].tone == tone
+
+
+def test_the_latest_result_counts_in_whatever_order_runs_come():
+    no_card = Result("cg-A-graph", "cg", status=FAILED, reason="no driver", measured_at=day(1))
+    wrong = timed("cg-A-graph", 1).without_timing(FAILED, "Wrong result")
+    mended = timed("cg-A-graph", 1, on=2)
+    assert study_of([mended], [no_card], [wrong]).own() == [mended]
+
+
+def test_a_run_given_twice_counts_once():
+    results = [timed("cg-A-graph", 1)]
+    study = study_of(results, results)
+    assert study.runs == 1
+    assert sections.history.section(study) is None
+
+
+TWO_GPUS = [
+    *(timed("cg-A-graph", 1), timed("mg-A-graph", 1)),
+    *(timed("cg-A-graph", 2, SMALL), timed("mg-A-graph", 8, SMALL)),
+]
+
+
+@pytest.mark.parametrize(
+    ("against", "finding", "speeds"),
+    [
+        ("big", f"Small GPU takes 4.00{X} as long as Big GPU", [1 / 8, 1 / 2, 1 / 4]),
+        (" SMALL  gpu", f"Big GPU is 4.00{X} as fast as Small GPU", [8, 2, 4]),
+        ("desk", f"Big GPU is 4.00{X} as fast as Small GPU", [8, 2, 4]),
+    ],
+)
+def test_ratios_are_against_the_chosen_gpu(against, finding, speeds):
+    section = sections.gpus.section(study_of(TWO_GPUS, against=against))
+    assert finding in section.finding
+    assert [row[-1] for row in rows(section)] == pytest.approx(speeds)
+    (bars,) = figures(section)[0].data
+    assert [bars.base + height for height in bars.y] == pytest.approx(speeds[:2])
+
+
+@pytest.mark.parametrize(("against", "fault"), [("gpu", "fits several"), ("A100", "is not one")])
+def test_an_unclear_choice_lists_the_gpus(against, fault):
+    with pytest.raises(ReportError, match=f"{fault}.*Big GPU; Small GPU"):
+        sections.gpus.section(study_of(TWO_GPUS, against=against))
+
+
+def test_the_mean_can_stand_in_for_the_median():
+    results = [timed("cg-A-graph", [1.0, 1.0, 4.0]), timed("cg-A-graph", [4.0] * 3, SMALL)]
+    assert rows(sections.gpus.section(study_of(results)), "Median")[0][2:] == [1, 4, 0.25]
+    assert rows(sections.gpus.section(study_of(results, mean=True)), "Mean")[0][2:] == [2, 4, 0.5]
+    alone = rows(sections.gpus.section(study_of(results[:1], mean=True)), "Mean")[0]
+    assert (alone[1], alone[4]) == (2, 500)  # 1e9 operations
+
+
+@pytest.mark.parametrize(
+    ("other", "label"),
+    [
+        (timed("cg-A-graph", 2, SMALL, revision=2), "across kernel revisions"),
+        (timed("cg-A-eager", 2, SMALL, implementation="NPB-GPU"), "across implementations"),
+    ],
+)
+def test_a_ratio_that_is_not_like_for_like_says_so_everywhere(other, label):
+    section = sections.gpus.section(study_of([timed("cg-A-graph", 1), other]))
+    assert "not like for like" in section.finding
+    assert label in section.cautions[0]
+    assert label in rows(section)[0][-1]
+    assert label in figures(section)[0].layout.title.text
+
+
+def test_emulated_times_are_labelled_and_never_set_against_hardware():
+    emulated = [profiled(f"cg-A-{mode}", kernels("abcde"), EMULATED) for mode in ("eager", "graph")]
+    real = [timed("cg-A-graph", 1), timed("cg-A-eager-cpu", 9, CPU, implementation="NPB")]
+    mixed = study_of(emulated + real)
+    assert sections.gpus.section(mixed).title == "Timings"
+    assert "emulated" not in str(sections.cpu.section(mixed))
+    with pytest.raises(ReportError, match="not one of the GPUs"):
+        sections.gpus.section(study_of(emulated + real, against="emulated"))
+    drawn = [figure for each in sections.sections(study_of(emulated)) for figure in figures(each)]
+    assert len(drawn) > 5
+    assert {figure.layout.title.text for figure in drawn} == {"Emulated on a CPU"}
+
+
+def test_a_reference_is_compared_with_but_is_not_the_users_run():
+    shipped = [timed("cg-A-graph", 1), timed("cg-C-graph", 9)]
+    study = study_of([timed("cg-A-graph", 2, on=1)], reference=shipped)
+    assert counts(sections.verdict.section(study))[0] == 1
+    assert sections.history.section(study) is None
+    section = sections.gpus.section(study)
+    assert f"Big GPU takes 2.00{X} as long as Big GPU (reference)" in section.finding
+    assert [row[0] for row in rows(section)] == ["cg-A", "geometric mean"]
+
+
+def test_a_fleet_has_a_column_for_each_model_and_its_slow_card_named():
+    cards = [dataclasses.replace(BIG, card=f"c{n}", host=f"node{n}") for n in range(9)]
+    fleet = [timed("cg-A-graph", 3 if card.host == "node4" else 1, card) for card in cards]
+    section = sections.gpus.section(study_of([*fleet, timed("cg-A-graph", 2, SMALL)]))
+    assert f"takes 2.00{X} as long as Big GPU (median of 9 cards)" in section.finding
+    assert "node4 gpu0 is 200.0% slower than its twins" in section.cautions[0]
+
+
+def test_the_fit_matrix_tells_what_was_seen_from_what_is_reckoned():
+    refused = timed("mg-B-graph", 1, SMALL).without_timing(SKIPPED, "needs 296 MiB, has 1 MiB")
+    section = sections.fit.section(study_of([timed("mg-A-graph", 1, SMALL), refused]))
+    mg = next(row for row in rows(section) if row[0] == "MG")
+    outcomes = [cell.partition(",")[0] for cell in mg[1:]]
+    assert outcomes[1:4] == ["should fit", "ran", "skipped for memory"]
+    assert outcomes[5:] == ["too large", "too large"]
+    assert "up to class A, and in class B MG does not fit" in section.finding
+
+
+def test_graph_against_eager_is_given_by_class():
+    results = [timed(f"{name}-{letter}-graph", 1) for name in ("cg", "mg") for letter in "SA"]
+    results += [timed("cg-S-eager", 2), timed("mg-S-eager", 8), timed("cg-A-eager", 1.5)]
+    results += [timed("mg-A-eager", 99, revision=2), timed("cg-A-eager-contended", 99)]
+    finding = sections.modes.section(study_of(results)).finding
+    assert f"4.00{X} in class S and 1.50{X} in class A" in finding
+
+
+def test_history_marks_the_step_and_the_driver():
+    pytest.importorskip("ruptures")
+    section = sections.history.section(study_of(*everything(word="580.1")))
+    assert "mg-A-graph on Big GPU (node1 gpu0) took 30.0% longer from 2026-01-06" in section.finding
+    for figure in figures(section):
+        (label,) = figure.layout.annotations
+        assert (label.text, label.x[:10]) == ("driver 580.1", "2026-01-06")
+        (step,) = figure.select_traces({"name": "lasting step"})
+        assert step.x == (label.x,)
+
+
+def test_a_speed_up_names_its_cpu_and_both_ratios():
+    lone = dataclasses.replace(CPU, threads=1)
+    cpu = timed("cg-A-eager-cpu", 100, lone, end_to_end=120, implementation="NPB serial")
+    section = sections.cpu.section(study_of([timed("cg-A-graph", 1, end_to_end=6), cpu]))
+    assert f"100{X} as fast as NPB serial on Some CPU (1 thread)" in section.finding
+    assert f"20.0{X} end to end" in section.finding
+    assert "inflated" in section.cautions[0]
+
+
+def test_a_dense_sweep_has_a_line_for_each_device():
+    (figure,) = figures(sections.dense.section(study_of(*everything())))
+    gpu, cpu = figure.data
+    assert gpu.x == cpu.x == (64, 512)
+    assert gpu.y == pytest.approx([1 / 64e-6, 1 / 512e-6])
+
+
+def test_energy_outlasts_a_later_run_that_did_not_measure_it():
+    measured = [timed("cg-A-graph", 1, extras=energy(200, 200))]
+    section = sections.energy.section(study_of(measured, [timed("cg-A-graph", 1, on=1)]))
+    assert section.title == "Energy"
+    assert rows(section)[0][1:4] == [200, 200, 5]
+
+
+def test_the_price_of_the_gpu_is_not_that_of_a_reference():
+    def prices_shown(*entries):
+        settings = Settings(prices=Prices(entries))
+        study = study_of(TWO_GPUS[2:3], reference=TWO_GPUS[:1], settings=settings)
+        return sorted(row[3] for row in rows(sections.energy.section(study)))
+
+    assert prices_shown(("gpu", 300)) == [300]
+    assert prices_shown(("gpu", 300), ("big", 9000)) == [300, 9000]
+
+
+def test_the_hosts_influence_is_given_for_each_mode():
+    results = [timed("cg-A-eager", 1), timed("cg-A-eager-contended", 3)]
+    results += [timed("cg-A-graph", 1), timed("cg-A-graph-contended", 1.1)]
+    finding = sections.host.section(study_of(results)).finding
+    assert f"3.00{X} as long in eager mode and 1.10{X} as long in graph mode" in finding
+
+
+def test_kernel_shares_fill_the_bar_and_are_of_the_largest_class():
+    results = [profiled("cg-S-eager", kernels("z")), profiled("cg-C-eager", kernels("abcdefgh"))]
+    section = sections.kernels.section(study_of(results))
+    assert "70% of the time goes to 2 kernels, and 90% to 4 kernels" in section.finding
+    shares = figures(section)[0]
+    assert shares.layout.yaxis.ticktext == ("cg-C",)
+    assert sum(bar.x[0] for bar in shares.data) == pytest.approx(1)
+
+
+def test_the_roofline_places_kernels_and_sets_an_imported_program_beside_them():
+    stream = Kernel("stream", 1, 1.0, traffic=8e11, flops=2e11)
+    keys = Kernel("keys", 1, 1.0, traffic=1e10, flops=0)
+    dense = Kernel("dense", 1, 1.0, traffic=1e11, flops=9e12)
+    shipped = [profiled("mg-A-eager", [stream]), profiled("is-A-eager", [keys])]
+    section = sections.roofline.section(study_of([program("app", [dense])], reference=shipped))
+    assert "memory-bound in mg-A; compute-bound in app; latency-bound in is-A" in section.finding
+    roof, *dots = figures(section)[0].data
+    assert (roof.x[1], roof.y[1]) == (10, 10_000)
+    assert {dot.name: (*dot.x, *dot.y) for dot in dots} == {"mg-A": (0.25, 200), "app": (90, 9000)}
+    assert "counted for is-A" in section.parts[0].note
+
+
+def test_runs_with_one_set_up_share_a_row():
+    warm = dataclasses.replace(BIG, temperature_celsius=70)
+    upgraded = dataclasses.replace(BIG, driver="580.1")
+    runs = [[timed("cg-A-graph", 1, where, on)] for on, where in enumerate([BIG, warm, upgraded])]
+    assert rows(sections.environments.section(study_of(*runs)), "Software") == [
+        ["node1 gpu0", 2, "2026-01-01 to 2026-01-02", "570.86"],
+        ["node1 gpu0", 1, "2026-01-03 00:00", "580.1"],
+    ]
