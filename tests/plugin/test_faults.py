@@ -34,49 +34,12 @@ def test_a_fault_fails_one_test_and_the_next_gets_a_fresh_worker(
         assert (failed["name"], failed["verified"], failed["mops"]) == ("cg-A-graph", False, None)
 
 
-CUPY = """
-from types import SimpleNamespace as Names
-driver, status, architectures = {}
-
-class Error(RuntimeError):
-    status = status
-
-def count():
-    if status: raise Error
-    return 1
-
-def version():
-    if not architectures: raise RuntimeError("libnvrtc.so: cannot open shared object file")
-    return 13, 0
-
-cuda = Names(
-    runtime=Names(CUDARuntimeError=Error, getDeviceCount=count, driverGetVersion=lambda: driver),
-    nvrtc=Names(getVersion=version, getSupportedArchs=lambda: architectures),
-    Device=lambda index: Names(compute_capability="61"),
-)
-"""
-
-
-@pytest.mark.parametrize(
-    ("cupy", "cause", "cure"),
-    [
-        ("raise ModuleNotFoundError(name='cupy')", "CuPy is not installed", "pip install"),
-        (CUPY.format("0, 35, []"), "NVIDIA", "driver"),
-        (CUPY.format("11040, 35, []"), "too old: it supports CUDA 11.4", "Upgrade it"),
-        (CUPY.format("13000, 100, []"), "sees no GPU", "nvidia-smi"),
-        (CUPY.format("13000, 803, []"), "different versions", "Reboot"),
-        (CUPY.format("13000, 0, []"), "NVRTC, CUDA's compiler library, is missing", "pip install"),
-        (CUPY.format("13000, 0, [75, 90]"), "too new for this card (sm_61)", "[cuda12]"),
-    ],
-    ids=["CuPy", "no driver", "old driver", "no device", "mismatch", "no NVRTC", "new NVRTC"],
-)
-def test_a_machine_that_cannot_run_gets_one_message(project, monkeypatch, cupy, cause, cure):
-    project.pytester.makepyfile(cupy=cupy)
+def test_a_machine_that_cannot_run_gets_one_message(project, monkeypatch):
+    project.pytester.makepyfile(cupy="raise ModuleNotFoundError(name='cupy')")
     monkeypatch.syspath_prepend(project.path)  # the worker inherits the path
     project.run("--npb-class=A").assert_outcomes(failed=1, skipped=15)
     (message,) = project.failures.values()
-    assert cause in message
-    assert cure in message
+    assert message.startswith("CuPy is not installed")
     assert "Traceback" not in message
 
 

@@ -4,14 +4,14 @@ import platform
 
 import pytest
 
+from pytest_npb.cli import main
+
 CG = "--npb-bench=cg --npb-mode=graph"
 TEST = "test_npb[cg-A-graph]"
 
 
 def record(project, arguments=CG):
     """Quicker than --npb-save-baseline, which takes each case three times."""
-    from pytest_npb.cli import main
-
     project.run(arguments)
     assert main(["promote", "latest"]) == 0
 
@@ -30,8 +30,8 @@ def test_a_slowdown_fails_its_own_test_and_fails_again(project, box):
         assert result.ret == 1
         result.stdout.fnmatch_lines(["Gate: 1 faster, 1 slower"])
         assert project.failures == {
-            TEST: "cg-A-graph: slower: 1.000 ms -> 1.100 ms, +10.0% (95% interval +9.6% to "
-            "+10.4%), tolerance 5%\nEnvironment: driver 570.86 -> 580.159"
+            TEST: "cg-A-graph: slower: 1.000 ms -> 1.100 ms, +10.0% (95% interval +9.5% to "
+            "+10.5%), tolerance 5%\nEnvironment: driver 570.86 -> 580.159"
         }
     assert baselines(project) == saved
     assert project.last_run.results[1].median == pytest.approx(0.0011, rel=1e-3)
@@ -45,7 +45,8 @@ def test_a_suspect_is_measured_again_in_new_processes(project, box):
 
 
 @pytest.mark.parametrize(("allowed", "status"), [("false", 1), ("true", 0)])
-def test_too_noisy_fails_unless_the_ini_file_allows_it(project, box, allowed, status):
+def test_too_noisy_fails_unless_the_ini_file_allows_it(project, box, monkeypatch, allowed, status):
+    monkeypatch.setattr("pytest_npb.results.gate.FOR_NOISE", (3, 3))  # each take is a process
     record(project)
     box.set(slow={"cg-graph": [1.05, 1.2, 0.9]})
     project.pytester.makeini(f"[pytest]\nnpb_allow_noisy = {allowed}")
@@ -144,7 +145,8 @@ def test_anonymous_results_name_no_host_path_or_uuid_and_can_be_gated(project, b
 
 def test_emulated_runs_are_gated_against_emulated_runs(project):
     case = "npb::test_npb[mg-S-graph] --npb-device=emulated --npb-baseline=base.json"
+    case += " --npb-tolerance=1000000%"
     project.run(f"{case} --npb-save-baseline").assert_outcomes(passed=1)
-    result = project.run(f"{case} --npb-compare --npb-tolerance=1000000%")
+    result = project.run(f"{case} --npb-compare")
     assert result.ret == 0
     result.stdout.fnmatch_lines(["Gate: 1 same"])

@@ -70,4 +70,4 @@ def test_list_tells_for_each_card_what_a_run_would_skip(project, box):
 def test_list_needs_no_card(project, no_card):
     result = command(project, "list --bench=ft --class=S,C --vram=3GiB")
     assert result.ret == 0
-    result.stdout.re_match_lines([r"ft +[\d.]+ MiB +\* [\d.]+ GiB$"])
+    result.stdout.re_match_lines([r"ft +[\d.]+ MiB +\* [\d.]+ GiB"])

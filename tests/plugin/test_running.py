@@ -8,7 +8,7 @@ def test_real_kernels_verify_on_the_emulator(project):
     result.assert_outcomes(passed=2)
     for each in project.last_run.results:
         assert (each.status, len(each.rounds), each.where.device) == ("verified", 2, "emulated")
-        assert set(each.overheads) == {"compile", "setup", "capture"}
+        assert set(each.overheads) == {"compile", "setup", "capture", "launch"}
 
 
 def test_the_header_and_the_summary(project, box):

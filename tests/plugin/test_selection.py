@@ -71,7 +71,7 @@ def test_the_ini_file_gives_defaults_and_flags_override_them(project):
     [
         ("--npb-class=Z", "--npb-class: expected some of S, W, A, B, C, D, E, not 'Z'"),
         ("--npb-class=", "--npb-class: expected some of S, W"),
-        ("--npb-bench=cg,xx", "npb, bt, sp, lu, mg, cg, ft, is, ep"),
+        ("--npb-bench=cg,xx", "bt, sp, lu, mg, cg, ft, is, ep"),
         ("--npb-mode=lazy", "eager, graph"),
         ("--npb-device=0,emulated", "0 or 0,1, all, or emulated"),
         ("--npb-rounds=0", "from 1 to 100000"),

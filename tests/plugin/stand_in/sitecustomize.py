@@ -73,7 +73,14 @@ class Card:
         return seconds_of(os.environ["PYTEST_CURRENT_TEST"].split()[0])
 
 
-class Runner(npb_kernels.runner.Runner):
+real_open, RealRunner = devices.open_device, npb_kernels.runner.Runner
+
+
+class Runner(RealRunner):
+    def __new__(cls, problem, device, mode):
+        """The CPU stays real."""
+        return RealRunner(problem, device, mode) if device.info.threads else super().__new__(cls)
+
     def __enter__(self):
         self.name = f"{self.problem.name}-{self.mode}"
         self.fault = BOX["faults"].get(self.name)
@@ -104,7 +111,14 @@ class Runner(npb_kernels.runner.Runner):
         failures = [Check("zeta", 8.5, 8.0, 1e-10)] if wrong else []
         seconds = seconds_of(self.name, self.take) * self.device.card["slow"]
         seconds *= 1 + 0.0002 * (self.rounds % 3 - 1) + 1e-12 * os.getpid()
-        return npb_kernels.runner.Outcome(seconds, {}, not failures, failures)
+        return npb_kernels.runner.Outcome(seconds, {}, not failures, failures, seconds / 10)
+
+    def end_to_end(self):
+        return 0.05
+
+    def repeat(self, times=1):
+        time.sleep(0.01)
+        return 0.01 * times
 
 
 def start_nvml():
@@ -124,7 +138,7 @@ def replace(module, **replacements):
 
 if host := os.environ.get("STAND_IN_HOST"):
     replace(platform, node=lambda: host)
-replace(devices, open_device=Card)
+replace(devices, open_device=lambda device: real_open(device) if device == "cpu" else Card(device))
 replace(npb_kernels.runner, Runner=Runner)
 replace(diagnosis, require_gpu=require_gpu, gpu_count=lambda: len(visible()))
 replace(cards, _uuid_bytes=lambda index: uuid.UUID(visible()[index]["uuid"][4:]).bytes)
@@ -139,5 +153,8 @@ replace(
     nvmlDeviceGetEnforcedPowerLimit=lambda card: 700_000,
     nvmlDeviceGetCurrentClocksThrottleReasons=lambda card: card["throttle"],
     nvmlDeviceGetComputeRunningProcesses=lambda c: [types.SimpleNamespace()] * (1 + c["others"]),
+    # 300 W, counted in steps of 0.1 s
+    nvmlDeviceGetTotalEnergyConsumption=lambda card: int(time.monotonic() * 10) * 30_000,
+    nvmlDeviceGetPowerUsage=unsupported,
     nvmlDeviceGetVbiosVersion=unsupported,
 )
