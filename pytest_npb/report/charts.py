@@ -41,7 +41,7 @@ TEMPLATE = {
     "layout": {
         "font": {"family": "Helvetica, Arial, sans-serif", "size": 13, "color": INK},
         "margin": {"l": 8, "r": 16, "t": 12, "b": 8},
-        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "maxheight": 0.6},
         "xaxis": AXIS,
         "yaxis": AXIS,
         "hovermode": "closest",
@@ -194,7 +194,9 @@ def dots(
 ) -> go.Figure:
     """A row for each name, and on it a marker for each series."""
     chart = figure(
-        axis, named_axis(rows, downwards=True) | {"showgrid": True}, rows_height(len(rows))
+        axis,
+        named_axis(rows, downwards=True) | {"showgrid": True},
+        rows_height(len(rows)) + 20 * len(series),
     )
     for index, (name, values) in enumerate(series.items()):
         chart.add_scatter(

@@ -1,11 +1,11 @@
-"""What things are called in the report, and the order in which they come."""
+"""What things are called in the report."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
-from npb_kernels.catalogue import BENCHMARKS, CLASSES
+from npb_kernels.catalogue import BENCHMARKS
 
 from ..results.environment import Environment
 from ..results.result import Result
@@ -17,16 +17,6 @@ Key = TypeVar("Key", bound=Hashable)
 EMULATED_NOTE = "Emulated times check the kernels. They say nothing of any GPU."
 MOST_NAMED = 4
 REFERENCE = " (reference)"  # ends the device and the card of a shipped run
-
-
-def order(result: Result) -> tuple[int, str, int, int, str]:
-    """NPB's eight, then the other benchmarks, then the user's own; each from small to large."""
-    known = result.benchmark in BENCHMARKS
-    place = (
-        BENCHMARKS.index(result.benchmark) if known else len(BENCHMARKS) + (not result.benchmark)
-    )
-    letter = "".join(CLASSES).find(result.problem_class or "?")
-    return place, result.benchmark or "", letter, result.size or 0, result.name
 
 
 def benchmark_name(name: str) -> str:

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..cases import order
 from ..results.environment import Environment
 from ..results.gate import Comparison, Gate
 from ..results.history import Series, gather
 from ..results.result import Result
 from ..results.schema import Run
 from ..settings import Settings
-from .names import REFERENCE, order
+from .names import REFERENCE
 
 # Readings that differ from case to case, and so do not tell one set-up from another.
 PASSING: dict[str, Any] = dict.fromkeys(

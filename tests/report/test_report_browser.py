@@ -68,7 +68,8 @@ def download(page, button):
 def test_every_chart_is_drawn(page):
     assert page.locator("section").count() == len(IN_ORDER)
     marks = page.locator(".chart").evaluate_all(
-        """charts => charts.map(chart => [...chart.querySelectorAll('.cartesianlayer .point, .hm image')]
+        """charts => charts.map(chart =>
+            [...chart.querySelectorAll('.cartesianlayer .point, .hm image')]
             .filter(mark => mark.getBoundingClientRect().width > 0).length)"""
     )
     assert len(marks) >= 18

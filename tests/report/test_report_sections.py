@@ -207,7 +207,7 @@ def test_the_fit_matrix_tells_what_was_seen_from_what_is_reckoned():
     outcomes = [cell.partition(",")[0] for cell in mg[1:]]
     assert outcomes[1:4] == ["should fit", "ran", "skipped for memory"]
     assert outcomes[5:] == ["too large", "too large"]
-    assert "up to class A, and in class B MG does not fit" in section.finding
+    assert "up to class A, but MG does not fit in class B" in section.finding
 
 
 def test_graph_against_eager_is_given_by_class():

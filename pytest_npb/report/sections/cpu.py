@@ -2,11 +2,12 @@
 
 import statistics
 
+from ...cases import order
 from ...results.hardware import Crossover, Speedup, crossovers, speedups
 from ...results.result import Result
 from ...units import counted
 from .. import charts
-from ..names import card_names, grouped, order, platform_name, sentence
+from ..names import card_names, grouped, platform_name, sentence
 from ..parts import Chart, Column, Section, Table, number, time_column, times
 from ..study import Study
 

@@ -4,11 +4,12 @@ import dataclasses
 import statistics
 from collections.abc import Iterable
 
+from ...cases import order
 from ...results.hardware import Cost, Energy, costs, energies
 from ...results.result import Result
 from ...units import counted
 from .. import charts
-from ..names import card_names, grouped, is_shipped, listed, order
+from ..names import card_names, grouped, is_shipped, listed
 from ..parts import Chart, Column, Section, Table, number, times
 from ..study import Study
 

@@ -72,13 +72,20 @@ def _reach(matrix: dict[tuple[str, str], str]) -> str:
     for place, letter in enumerate(CLASSES):
         if out := [name for name in BENCHMARKS if matrix[name, letter] in (NO_ROOM, TOO_LARGE)]:
             left = f"{listed(map(benchmark_name, out))} {'does' if len(out) == 1 else 'do'} not fit"
-            whole = f"all eight fit up to class {CLASSES[place - 1]}, and " if place else ""
-            return f"{whole}in class {letter} {left}"
+            if len(out) > len(BENCHMARKS) / 2:
+                rest = [benchmark_name(name) for name in BENCHMARKS if name not in out]
+                left = (
+                    f"only {listed(rest)} {'fits' if len(rest) == 1 else 'fit'}"
+                    if rest
+                    else "none fits"
+                )
+            whole = f"all eight fit up to class {CLASSES[place - 1]}, but " if place else ""
+            return f"{whole}{left} in class {letter}"
     return "every class fits"
 
 
 def _table(card: str, matrix: dict[tuple[str, str], str]) -> Table:
-    columns = [Column("Benchmark"), *(Column(letter, str) for letter in CLASSES)]
+    columns = [Column("NPB"), *(Column(letter, str) for letter in CLASSES)]
     rows = [
         [benchmark_name(name), *(_cell(matrix[name, c], _needed(name, c)) for c in CLASSES)]
         for name in BENCHMARKS

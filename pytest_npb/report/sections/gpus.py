@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from npb_kernels.catalogue import BENCHMARKS
 
+from ...cases import order
 from ...results.ratios import caveat, slow_twins
 from ...results.result import FAILED, Result
 from ...units import counted
@@ -17,7 +18,6 @@ from ..names import (
     is_program,
     is_shipped,
     listed,
-    order,
     platform_name,
     sentence,
 )

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from typing import NamedTuple
+from datetime import datetime
+from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 
@@ -95,12 +96,19 @@ def _when(point: Point) -> str:
     return point.measured_at[:23]
 
 
+def _dates(series: list[Series]) -> dict[str, Any]:
+    """With its ends fixed, or Plotly moves them back and forth to make room for the labels."""
+    ends = [datetime.fromisoformat(_when(each.points[at])) for each in series for at in (0, -1)]
+    margin = (max(ends) - min(ends)) / 30
+    return {"type": "date", "range": [min(ends) - margin, max(ends) + margin], "tickangle": 0}
+
+
 def _start(series: Series) -> float:
     return series.median(0, min(LASTING, len(series.points) // 2))
 
 
 def _card_chart(series: list[Series], steps: list[Found]) -> Chart:
-    chart = charts.figure({"type": "date"}, {"title": "Change in time", "tickformat": "+~%"}, 380)
+    chart = charts.figure(_dates(series), {"title": "Change in time", "tickformat": "+~%"}, 380)
     families = grouped(sorted(series, key=_rank), _family)
     stride = math.ceil(sum(len(each.points) for each in series) / MOST_POINTS)
     for family, place in charts.places(families).items():
@@ -136,7 +144,7 @@ def _family(series: Series) -> str:
 def _case_chart(steps: list[Found]) -> Chart:
     series = steps[0].series
     unit, scale = ("s", 1) if _start(series) >= 1 else ("ms", 1000)
-    chart = charts.figure({"type": "date"}, {"title": f"Time ({unit})"}, 280)
+    chart = charts.figure(_dates([series]), {"title": f"Time ({unit})"}, 280)
     points = series.points[:: -math.ceil(len(series.points) / MOST_POINTS)]
     chart.add_scatter(
         x=[_when(point) for point in points],

@@ -2,9 +2,10 @@
 
 import statistics
 
+from ...cases import order
 from ...results.hardware import HostInfluence, host_influences
 from .. import charts
-from ..names import EMULATED_NOTE, card_names, grouped, order
+from ..names import EMULATED_NOTE, card_names, grouped
 from ..parts import Chart, Column, Section, Table, time_column, times
 from ..study import Study
 

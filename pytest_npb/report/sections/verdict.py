@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from ...cases import order
 from ...results.gate import Comparison, Verdict, tally
 from ...results.result import FAILED, SKIPPED, VERIFIED, Result
 from ...units import counted
 from .. import charts
-from ..names import EMULATED_NOTE, card_names, grouped, is_program, listed, order, typeset
+from ..names import EMULATED_NOTE, card_names, grouped, is_program, listed, typeset
 from ..parts import (
     Cell,
     Chart,
