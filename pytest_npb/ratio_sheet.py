@@ -6,17 +6,18 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .cases import order
-from .results.hardware import Speedup
+from .parsing import Prices
+from .results.hardware import Speedup, price_of
 from .results.ratios import caveat, platform
 from .results.result import Result
 from .sheet import Sheet
-from .units import format_seconds
+from .units import format_ratio, format_seconds
 
 Pairs = list[tuple[Result, Result]]  # old and new timings, of one platform on each side
 Record = dict[str, Any]
 
 
-def add_ratios(sheet: Sheet, platforms: Iterable[Pairs]) -> None:
+def add_ratios(sheet: Sheet, platforms: Iterable[Pairs], prices: Prices | None = None) -> None:
     """A table for each pair of platforms."""
     ratios: list[Record] = []
     means: list[Record] = []
@@ -27,9 +28,16 @@ def add_ratios(sheet: Sheet, platforms: Iterable[Pairs]) -> None:
         records = [_record(old, new) for old, new in pairs]
         mean = statistics.geometric_mean(record["speedup"] for record in records)
         ratios += records
-        means.append({**_side("old", before), **_side("new", after), "speedup": mean})
+        paid, asked = price_of(before, prices), price_of(after, prices)
+        value = mean * paid / asked if paid and asked else None
+        sides = _side("old", before) | _side("new", after)
+        means.append({**sides, "speedup": mean, "speedup_for_the_money": value})
         rows = [_row(record, with_end_to_end=before.on_cpu != after.on_cpu) for record in records]
-        rows.append(dict.fromkeys(rows[0]) | {"Case": "geometric mean", "Speed-up": f"{mean:.2f}x"})
+        for name, ratio in [("geometric mean", mean), ("for the same money", value)]:
+            if ratio:
+                rows.append(
+                    dict.fromkeys(rows[0]) | {"Case": name, "Speed-up": format_ratio(ratio)}
+                )
         sheet.tables.append((f"{platform(before)} (old) against {platform(after)} (new)", rows))
         remarks += [*_caveats(records), *_cautions(pairs)]
     sheet.remarks += dict.fromkeys(remarks)
@@ -62,10 +70,11 @@ def _row(record: Record, *, with_end_to_end: bool) -> Record:
         "Case": record["case"],
         "Old": format_seconds(record["old_seconds"]),
         "New": format_seconds(record["new_seconds"]),
-        "Speed-up": f"{record['speedup']:.2f}x",
+        "Speed-up": format_ratio(record["speedup"]),
     }
     if with_end_to_end:
-        row["End to end"] = record["end_to_end_speedup"] and f"{record['end_to_end_speedup']:.2f}x"
+        in_all = record["end_to_end_speedup"]
+        row["End to end"] = in_all and format_ratio(in_all)
     return row
 
 

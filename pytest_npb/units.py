@@ -48,6 +48,10 @@ def format_number(number: float) -> str:
     return f"{number:,.{max(0, 2 - math.floor(math.log10(number)))}f}"
 
 
+def format_ratio(ratio: float) -> str:
+    return f"{ratio:.2f}x" if ratio >= 0.1 else f"{format_number(ratio)}x"
+
+
 def format_joules(joules: float) -> str:
     return f"{format_number(joules)} J" if joules >= 1 else f"{format_number(joules * 1e3)} mJ"
 

@@ -5,6 +5,7 @@ import itertools
 import statistics
 from typing import Any
 
+from ..parsing import Prices
 from ..ratio_sheet import add_ratios
 from ..references import is_reference, locate
 from ..results.baseline import Baseline
@@ -28,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("new", type=locate, help="The same; in a folder, each case's latest counts")
     parser.add_argument("--format", choices=[*FORMATS, "github"], default="table")
-    add_settings(parser, "tolerances", "allow_noisy")
+    add_settings(parser, "tolerances", "allow_noisy", "prices")
 
 
 def run(options: argparse.Namespace) -> int:
@@ -41,10 +42,9 @@ def run(options: argparse.Namespace) -> int:
         obstacles.append(f"{options.new}: this run was stopped before its end")
 
     comparisons = []
-    if is_reference(options.old) or is_reference(options.new):
-        sheet, status = _ratios(old, new, "a reference is not a baseline"), CANNOT_COMPARE
-    elif difference := _difference(old, new):
-        sheet, status = _ratios(old, new, f"these are {difference}"), CANNOT_COMPARE
+    reference = is_reference(options.old) or is_reference(options.new)
+    if grounds := "a reference is not a baseline" if reference else _difference(old, new):
+        sheet, status = _ratios(old, new, grounds, settings.prices), CANNOT_COMPARE
     else:
         old, new = ([each for each in side if not each.contended] for side in (old, new))
         gate = Gate(Baseline(old), settings.tolerances, settings.allow_noisy)
@@ -77,10 +77,10 @@ def _difference(old: list[Result], new: list[Result]) -> str | None:
     if not (before and after) or set(map(platform, before)) & set(map(platform, after)):
         return None
     if before[0].on_cpu != after[0].on_cpu:
-        return "a CPU and a GPU"
+        return "these are a CPU and a GPU"
     if {each.where.model for each in before} & {each.where.model for each in after}:
-        return "different implementations"
-    return "different CPUs or numbers of threads" if before[0].on_cpu else "different GPU models"
+        return "these are different implementations"
+    return f"these are different {'CPUs or thread counts' if before[0].on_cpu else 'GPU models'}"
 
 
 def _gpus(results: list[Result]) -> list[Result]:
@@ -160,12 +160,12 @@ def _record(each: Comparison) -> dict[str, Any]:
     }
 
 
-def _ratios(old: list[Result], new: list[Result], grounds: str) -> Sheet:
+def _ratios(old: list[Result], new: list[Result], grounds: str, prices: Prices) -> Sheet:
     sheet = Sheet(f"No verdict: {grounds}")
     platforms = list(pair_models(old, new).values())
     if _gpus(old) and _gpus(new):  # then one run's GPU against the other's CPU is not the question
         platforms = [pairs for pairs in platforms if pairs[0][0].on_cpu == pairs[0][1].on_cpu]
-    add_ratios(sheet, platforms)
+    add_ratios(sheet, platforms, prices)
     sheet.remarks += host_difference(itertools.chain(*platforms))
     if not platforms:
         sheet.remarks.append("No case is in both. Emulated times are never set against hardware's.")

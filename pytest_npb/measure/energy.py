@@ -48,8 +48,9 @@ def find_meter(where: Environment) -> Meter | None:
         return None
     if where.on_cpu:
         meters = [Meter("RAPL", Rapl().joules, watts_from_counter, 0)]
+    elif (card := nvml.attempt(nvml.handle, where)) is None:
+        return None
     else:
-        card = nvml.attempt(nvml.handle, where)
         counter, power = pynvml.nvmlDeviceGetTotalEnergyConsumption, pynvml.nvmlDeviceGetPowerUsage
         meters = [
             Meter("NVML energy counter", lambda: counter(card) / 1000, watts_from_counter, 0.3),

@@ -1,12 +1,14 @@
 """Where a result was measured, and under what conditions."""
 
 import dataclasses
+import re
 from dataclasses import dataclass
 from typing import Self
 
 from ..units import counted, format_bytes
 
 EMULATED, CPU = "emulated", "cpu"  # the devices that are not a GPU's index
+PATH = r"\S*[/\\]\S+"
 
 # What stays fixed while a machine is left alone, and so may explain a change in speed.
 CAUSES = {
@@ -114,4 +116,5 @@ class Environment:
         ]
 
     def anonymous(self) -> Self:
-        return dataclasses.replace(self, host=None, uuid=None)
+        compiler = self.compiler and re.sub(PATH, "...", self.compiler)  # as a user's build has it
+        return dataclasses.replace(self, host=None, uuid=None, compiler=compiler)

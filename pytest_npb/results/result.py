@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Self
 
-from .environment import Environment
+from .environment import PATH, Environment
 
 VERIFIED, SKIPPED, FAILED = "verified", "skipped", "failed"
 
@@ -121,7 +121,7 @@ class Result:
 
     def anonymous(self) -> Self:
         """A reason can quote anything, so only its first line is kept, less what is private."""
-        private = [r"\S*[/\\]\S+", r"(GPU|MIG)-[0-9a-f-]+"]
+        private = [PATH, r"(GPU|MIG)-[0-9a-f-]+"]
         if self.environment and self.environment.host:
             private.append(rf"\b{re.escape(self.environment.host)}\b")
         return dataclasses.replace(

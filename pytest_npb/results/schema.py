@@ -134,7 +134,7 @@ def _decode_entry(entry: dict[str, Any]) -> Result:
     if fields["verified"] is not True:
         return _decode_fields(fields | {"reason": "not verified"}, FAILED, [])
     rounds = entry["stats"]["data"]
-    if not rounds or not all(SHORTEST < seconds < LONGEST for seconds in rounds):
+    if not (rounds and SHORTEST < min(rounds) <= max(rounds) < LONGEST and sum(rounds) > 0):  # NaN
         raise TypeError(f"the rounds of {fields['name']} are not all times above zero")
     if fields["environment"] is None:
         raise TypeError(f"{fields['name']} has a timing but no environment")

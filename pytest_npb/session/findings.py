@@ -8,7 +8,7 @@ from ..cases import GROUPS, order
 from ..results import hardware
 from ..results.result import Result
 from ..tables import terminal_table
-from ..units import format_bytes, format_joules, format_number, format_seconds
+from ..units import format_bytes, format_joules, format_number, format_ratio, format_seconds
 
 T = TypeVar("T")
 Row = dict[str, Any]
@@ -117,10 +117,10 @@ def _speedup_row(speedup: hardware.Speedup) -> Row:
         "Case": speedup.gpu.name,
         "GPU": format_seconds(speedup.gpu.median),
         "CPU": format_seconds(speedup.cpu.median),
-        "Timed": f"{speedup.timed:.2f}x",
+        "Timed": format_ratio(speedup.timed),
         "GPU in all": _seconds(speedup.gpu.end_to_end),
         "CPU in all": _seconds(speedup.cpu.end_to_end),
-        "End to end": speedup.end_to_end and f"{speedup.end_to_end:.2f}x",
+        "End to end": speedup.end_to_end and format_ratio(speedup.end_to_end),
     }
 
 
