@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NoReturn
 
 import numpy as np
-import scipy
 
 from ..limits import GTX_1060
 from ..plan import Source
@@ -17,7 +16,6 @@ from .base import DeviceInfo
 from .diagnosis import require_linux
 from .errors import DeviceError
 from .host import HostDevice, total_memory
-from .host_libraries import blas_libraries
 
 CGROUPS = Path("/sys/fs/cgroup")
 NO_KERNELS = "the device 'cpu' runs library calls, not kernels"
@@ -27,6 +25,10 @@ class CpuDevice(HostDevice):
     """Uses no more threads than the BLAS has, which OMP_NUM_THREADS and its like can limit."""
 
     def __init__(self, threads: int | None = None) -> None:
+        import scipy  # slow to load, and the functions below are used without it
+
+        from .host_libraries import blas_libraries
+
         require_linux()
         loaded = blas_libraries().info()  # the reference BLAS, which has one thread, is not listed
         most = min((library["num_threads"] for library in loaded), default=1)
