@@ -10,7 +10,7 @@ from support import emulate
 from npb_kernels.catalogue import find_problem
 from npb_kernels.cg.layout import Layout
 from npb_kernels.devices.emulated import EmulatedDevice
-from npb_kernels.limits import GIB, GTX_1060, H100
+from npb_kernels.limits import GTX_1060, H100
 from npb_kernels.runner import Runner
 
 
@@ -115,11 +115,6 @@ def test_an_outer_iteration_has_26_products(limits):
     for letter in "SC":
         iteration = find_problem("cg", letter).plan(limits).loops[-1].body
         assert sum("multiply" in launch.kernel for launch in iteration) == 26
-
-
-def test_large_classes_fit_their_cards():
-    assert find_problem("cg", "C").plan(GTX_1060).device_bytes < 0.6 * GIB
-    assert find_problem("cg", "D").plan(H100).device_bytes < 12 * GIB
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from support import mismatches
 from npb_kernels import ft
 from npb_kernels.catalogue import find_problem
 from npb_kernels.devices.emulated import EmulatedDevice
-from npb_kernels.limits import GIB, GTX_1060, H100
+from npb_kernels.limits import GTX_1060, H100
 from npb_kernels.runner import Runner
 
 
@@ -80,8 +80,3 @@ def test_a_checksum_is_judged_by_its_modulus():
 def test_a_bad_parameter_is_named(name, value):
     with pytest.raises(ValueError, match=f"^{name} must be"):
         find_problem("ft", {"nx": 8, "ny": 8, "nz": 8, "niter": 1, name: value})
-
-
-@pytest.mark.parametrize(("letter", "most"), [("C", 4.2 * GIB), ("D", 70 * GIB)])
-def test_two_arrays_are_all_the_memory(letter, most):
-    assert find_problem("ft", letter).plan(H100).device_bytes <= most

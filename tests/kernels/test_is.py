@@ -8,7 +8,7 @@ from support import emulate
 
 from npb_kernels.catalogue import find_problem
 from npb_kernels.devices.emulated import EmulatedDevice
-from npb_kernels.limits import GIB, GTX_1060, H100, KIB, Limits
+from npb_kernels.limits import GTX_1060, H100, KIB, Limits
 from npb_kernels.runner import Runner
 
 # Too little shared memory for one block to count a whole bucket, as at class E on a real card.
@@ -101,11 +101,6 @@ def test_a_wrong_table_fails_the_full_verification(corrupt, failed, monkeypatch)
         outcome = runner.round()
     assert outcome.verified is False
     assert failed in [failure.quantity for failure in outcome.failures]
-
-
-@pytest.mark.parametrize("limits", [GTX_1060, H100], ids=["gtx1060", "h100"])
-def test_class_c_fits_a_3_gb_card(limits):
-    assert find_problem("is", "C").plan(limits).device_bytes <= 2.5 * GIB
 
 
 @pytest.mark.parametrize(

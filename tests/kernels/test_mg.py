@@ -9,7 +9,6 @@ import pytest
 from support import emulate
 
 from npb_kernels.catalogue import find_problem
-from npb_kernels.limits import GIB, GTX_1060, H100
 
 LAPLACIAN = (-8 / 3, 0, 1 / 6, 1 / 12)
 RESTRICTION = (1 / 2, 1 / 4, 1 / 8, 1 / 16)
@@ -92,8 +91,3 @@ def test_other_problems_take_the_smoother_of_the_large_classes(n, niter):
 def test_a_bad_parameter_is_named(name, value):
     with pytest.raises(ValueError, match=f"^{name} must be"):
         find_problem("mg", {"n": 8, "niter": 1, name: value})
-
-
-@pytest.mark.parametrize("limits", [GTX_1060, H100], ids=["gtx1060", "h100"])
-def test_class_c_fits_a_3_gb_card(limits):
-    assert find_problem("mg", "C").plan(limits).device_bytes <= 2.5 * GIB

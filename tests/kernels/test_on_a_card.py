@@ -1,0 +1,52 @@
+"""What only a real GPU can show."""
+
+import pytest
+from support import OFF_CLASS, mismatches
+
+from npb_kernels.catalogue import BENCHMARKS, find_problem
+from npb_kernels.devices import open_device
+from npb_kernels.limits import GTX_1060, MIB
+from npb_kernels.runner import Runner
+
+pytestmark = pytest.mark.gpu
+
+
+@pytest.fixture
+def card():
+    return open_device(0)
+
+
+def fitting(name, letter, card):
+    runner = Runner(find_problem(name, letter), card, "eager")
+    if runner.plan.device_bytes > card.free_bytes() - 128 * MIB:
+        pytest.skip("does not fit this card")
+    return runner
+
+
+@pytest.mark.parametrize("letter", "ABC")
+@pytest.mark.parametrize("name", BENCHMARKS)
+def test_stated_bytes_are_a_close_bound(name, letter, card, record_property):
+    """A problem allocates only as it is set up, so what it holds then is its peak."""
+    runner = fitting(name, letter, card)
+    with runner:
+        held = -card.free_bytes()
+    held += card.free_bytes()  # the modules are still loaded
+    stated = runner.plan.device_bytes
+    record_property("bytes", (stated, held))
+    assert held <= stated <= max(1.1 * held, held + 16 * MIB)
+
+
+@pytest.mark.parametrize("letter", "SAC")
+@pytest.mark.parametrize("name", BENCHMARKS)
+def test_the_choices_for_a_small_card_verify(name, letter, card):
+    card.limits = GTX_1060
+    with fitting(name, letter, card) as runner:
+        assert runner.round().verified is True
+
+
+@pytest.mark.parametrize("key", OFF_CLASS)
+def test_problems_of_no_class_match_nasa_on_a_card(key, card):
+    name, parameters = key[:2], OFF_CLASS[key]["parameters"]
+    with Runner(find_problem(name, parameters), card, "graph") as runner:
+        values = runner.round().values
+    assert mismatches(name, parameters, values, OFF_CLASS[key]["expected"]) == []
