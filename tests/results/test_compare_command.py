@@ -122,7 +122,7 @@ def test_different_models_get_ratios_and_no_verdict(compare):
     done = compare(old, new, "--format=json")
     document = json.loads(done.out)
     assert done.status == 2
-    assert [each["speedup"] for each in document["ratios"]] == pytest.approx([2, 8])
+    assert [each["speedup"] for each in document["ratios"]] == pytest.approx([8, 2])
     assert [each["speedup"] for each in document["geometric_means"]] == pytest.approx([4])
 
 
