@@ -8,6 +8,7 @@ Needs `ncu` and the right to read counters. Of each kernel, the largest launch i
 import argparse
 import subprocess
 import sys
+from pathlib import Path
 
 from tabulate import tabulate
 
@@ -51,11 +52,13 @@ def launch(names: list[str], letter: str) -> None:
             runner.round(issue)
 
 
-def count(names: list[str], letter: str) -> None:
+def count(names: list[str], letter: str, keep: Path | None) -> None:
     command = ["ncu", "--csv", "--profile-from-start=off", "--clock-control=none"]
     command += ["--metrics", ",".join([TIME, *DRAM, L2, *FLOPS])]
     command += [sys.executable, __file__, "--launch", "--class", letter, *names]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
+    if keep:
+        keep.write_text(done.stdout)
     if done.returncode or not (table := read_table(done.stdout)):
         sys.exit(done.stdout)
     declared = [line.split("\t")[1:] for line in done.stdout.splitlines() if line.startswith(MARK)]
@@ -85,5 +88,9 @@ if __name__ == "__main__":
     parser.add_argument("names", nargs="*", default=list(catalogue.BENCHMARKS))
     parser.add_argument("--class", dest="letter", default="C")
     parser.add_argument("--launch", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--keep", type=Path, metavar="FILE", help="Save what ncu printed")
     options = parser.parse_args()
-    (launch if options.launch else count)(options.names, options.letter)
+    if options.launch:
+        launch(options.names, options.letter)
+    else:
+        count(options.names, options.letter, options.keep)

@@ -16,7 +16,7 @@ PREFIXES = {"": 1, "n": 1e-9, "u": 1e-6, "\N{MICRO SIGN}": 1e-6, "m": 1e-3} | {
     for power, prefix in enumerate("KMGTP", 1)
     for suffix, base in [("", 1000), ("i", 1024)]
 }
-COUNTS = ("cycle", "inst", "op", "register", "thread", "block", "warp")
+COUNTS = ("cycle", "inst", "op", "sector", "register", "thread", "block", "warp")
 BASES = ("second", "s", "byte", "B", "hz", "Hz", *COUNTS)
 UNITS = {"": 1, "%": 0.01} | {
     prefix + base: scale for prefix, scale in PREFIXES.items() for base in BASES
