@@ -95,8 +95,9 @@ class Environment:
 
     @property
     def versions(self) -> str:
-        names = ("driver", "cuda_driver", "nvrtc", "cupy", "libraries", "compiler")
-        return ", ".join(f"{CAUSES[n]} {getattr(self, n)}" for n in names if getattr(self, n))
+        names = ("driver", "cuda_driver", "nvrtc", "cupy", "compiler")
+        named = [f"{CAUSES[n]} {getattr(self, n)}" for n in names if getattr(self, n)]
+        return ", ".join(filter(None, [*named, self.libraries]))
 
     @property
     def disturbances(self) -> list[str]:

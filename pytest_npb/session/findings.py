@@ -21,7 +21,8 @@ def of_one_card(results: list[Result]) -> Iterator[Line]:
     timed = [each for each in results if each.takes and not each.contended]
     paired = [each for each in timed if each.benchmark in GROUPS["npb"] and not each.on_cpu]
     problems = _grouped(paired, lambda each: each.problem)
-    yield from _table([_problem_row({each.mode: each for each in own}) for own in problems])
+    rows = [_problem_row({each.mode: each for each in own}) for own in problems]
+    yield from _table(rows, sparse=True)
     single = (each for each in results if each.takes and each.benchmark and each not in paired)
     influences = _in_order(hardware.host_influences(results), lambda each: each.free)
     shown = [each.contended for each in influences]
@@ -61,8 +62,7 @@ def _problem_row(modes: dict[str | None, Result]) -> Row:
     eager, graph = modes.get("eager"), modes.get("graph")
     shown = graph or modes["eager"]
     return {
-        "Problem": shown.problem,
-        "Mode": shown.mode,
+        "Problem": f"{shown.problem} {shown.mode}",
         **_timing(shown),
         "Mop/s": f"{shown.mops:,.0f}" if shown.mops else None,
         "Eager": format_seconds(eager.median) if eager and graph else None,
@@ -78,7 +78,7 @@ def _case_row(result: Result) -> Row:
         "Case": result.name,
         **_timing(result),
         "Rate": result.rate and f"{format_number(result.rate)} {result.unit}",
-        "Of peak": share and f"{share:.0%}",
+        "Of peak": share and f"{share:.1%}",
         "End to end": _seconds(result.end_to_end),
         "Memory": result.memory_bytes and format_bytes(result.memory_bytes),
         "Threads": result.where.threads,

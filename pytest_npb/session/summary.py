@@ -1,5 +1,6 @@
 """The header and the closing summary."""
 
+import dataclasses
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ from .findings import Line
 from .recorder import Recorder
 
 WIDTH = 100
-UNSHARED = 0.9  # of a contended core: a sandbox can accept an affinity and ignore it
+UNSHARED = 0.9  # of a contended core, as when all the rounds fit in one time slice
 EMULATED_NOTICE = (
     "EMULATED ON THE CPU: this checks the kernels, but its times say nothing of any GPU."
 )
@@ -77,6 +78,8 @@ class Summary:
 
     def _card_lines(self, results: list[Result]) -> Iterator[Line]:
         where = next((each for each in results if each.takes), results[0]).where
+        used = (each.where.libraries.split(", ") for each in results if each.where.libraries)
+        where = dataclasses.replace(where, libraries=", ".join(sorted(set().union(*used))))
         yield f"{where.description}\n{where.versions}", None
         yield from findings.of_one_card(results)
         gated = [each for each in self._recorder.comparisons if each.new.card == where.card]
@@ -99,8 +102,8 @@ def _cautions(results: list[Result], settings: Settings) -> Iterator[str]:
     for disturbance, count in disturbed.items():
         yield f"{where.label} was {disturbance} in {counted(count, 'case')}"
     timed = [each for each in results if each.takes and each.benchmark]
-    if any(each.extras.get("core_share", 0) > UNSHARED for each in timed):
-        yield "The launching thread kept nearly all of its core, so the slowdown says little."
+    if names := [each.name for each in timed if each.extras.get("core_share", 0) > UNSHARED]:
+        yield f"{', '.join(names)} hardly had to share the core: try more --npb-rounds."
     free = [each for each in timed if not each.contended]
     count = sum("energy" not in each.extras for each in free)
     if settings.energy and count:

@@ -132,6 +132,12 @@ def test_the_gate_accepts_a_size_that_never_fitted_and_no_graph_case(project, bo
     )
 
 
+def test_the_widest_figures_fit_the_summary(project, box):
+    box.set(cards=[{"gib": 900}], slow={"ft-eager": 150_000, "ft-graph": 120_000, "*": 20_000})
+    done = project.run("--npb-bench=ft,bt --npb-class=E --npb-rounds=2")
+    done.stdout.fnmatch_lines(["Problem *End to end *Memory", "bt-E graph *GiB", "ft-E graph *GiB"])
+
+
 def test_the_cpu_is_skipped_by_the_hosts_memory(project):
     done = project.run("npb::test_npb[gemm-n1000000-eager-cpu] --npb-device=emulated")
     done.assert_outcomes(skipped=1)
