@@ -10,7 +10,7 @@ from ..benchmark import Results, Values
 from ..limits import Limits
 from ..plan import Block, Call, Plan
 from .inputs import given, matrix, probe, uniform
-from .problem import LIBRARY_BYTES, MatrixProblem
+from .problem import CODE_BYTES, HANDLE_BYTES, MatrixProblem
 from .routines import apply_symmetric, apply_triangle, cholesky, copy, lu, multiply
 
 SIZES = (256, 2048, 8192, 16384, 32768)
@@ -29,7 +29,7 @@ class Cholesky(MatrixProblem):
 
     @property
     def library_bytes(self) -> int:
-        return LIBRARY_BYTES
+        return CODE_BYTES + 2 * HANDLE_BYTES
 
     def factorise(self, a: Block) -> list[Call]:
         return [cholesky(a)]
@@ -76,7 +76,7 @@ class Lu(MatrixProblem):
 
     @property
     def library_bytes(self) -> int:
-        return LIBRARY_BYTES + 8 * self.n**2
+        return CODE_BYTES + 2 * HANDLE_BYTES + 8 * self.n**2  # workspace, in some releases
 
     def pivots(self) -> Block:
         return matrix("pivots", self.n, dtype=np.int64)

@@ -9,7 +9,7 @@ from ..benchmark import Results, Values
 from ..limits import Limits
 from ..plan import Call, Plan
 from .inputs import given, matrix, probe, uniform
-from .problem import LIBRARY_BYTES, MatrixProblem
+from .problem import CODE_BYTES, HANDLE_BYTES, MatrixProblem
 from .routines import copy, multiply
 
 
@@ -31,6 +31,7 @@ class Fft(MatrixProblem):
         a, spectrum = matrix("a", n, n, complex, kept=True), matrix("spectrum", n, n, complex)
         x, fx = (matrix(name, n, dtype=complex, kept=True) for name in ("x", "fx"))
         found, afx = (matrix(name, n, dtype=complex) for name in ("found", "afx"))
+        workspace = a.nbytes * (1 if _has_small_factors(n) else 8)
         return Plan(
             setup=[
                 given(a, lambda: uniform(2 * n * n).view(complex)),
@@ -42,7 +43,7 @@ class Fft(MatrixProblem):
             finish=[multiply(spectrum, x, found), multiply(a, fx, afx)],
             results=[found.buffer, afx.buffer],
             outputs=[spectrum.buffer],
-            library_bytes=LIBRARY_BYTES + a.nbytes * (1 if _has_small_factors(n) else 8),
+            library_bytes=CODE_BYTES + HANDLE_BYTES + workspace,
             host_bytes=a.nbytes,
         )
 
@@ -51,5 +52,5 @@ class Fft(MatrixProblem):
 
 
 def _has_small_factors(n: int) -> bool:
-    """Other lengths may take Bluestein's algorithm, and with it cuFFT's largest workspace."""
-    return pow(2 * 3 * 5 * 7, n.bit_length(), n) == 0
+    """A prime factor above 127 takes Bluestein's algorithm, with cuFFT's largest workspace."""
+    return pow(math.factorial(127), n.bit_length(), n) == 0

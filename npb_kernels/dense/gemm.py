@@ -6,7 +6,7 @@ from ..benchmark import Results, Values
 from ..limits import Limits
 from ..plan import Plan
 from .inputs import given, matrix, probe, uniform
-from .problem import LIBRARY_BYTES, MatrixProblem
+from .problem import CODE_BYTES, HANDLE_BYTES, MatrixProblem
 from .routines import multiply
 
 
@@ -34,7 +34,7 @@ class Gemm(MatrixProblem):
             finish=[multiply(c, x, found), multiply(b, x, bx), multiply(a, bx, wanted)],
             results=[found.buffer, wanted.buffer],
             outputs=[c.buffer],
-            library_bytes=LIBRARY_BYTES,
+            library_bytes=CODE_BYTES + HANDLE_BYTES,
             host_bytes=c.nbytes,
         )
 

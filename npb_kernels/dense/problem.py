@@ -13,7 +13,8 @@ from ..limits import MIB
 from ..parameters import require_integer
 
 LETTERS = "SWABC"
-LIBRARY_BYTES = 256 * MIB  # the code that the libraries load, and one stream's handles
+CODE_BYTES = 96 * MIB  # for the kernels that the libraries load, small workspaces and a graph
+HANDLE_BYTES = 96 * MIB  # what a cuBLAS or cuSOLVER handle holds on an H100
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..benchmark import Results, Values
-from ..limits import MIB, Limits
+from ..limits import Limits
 from ..plan import Call, Plan
 from .inputs import given, matrix, uniform
-from .problem import SizedProblem
+from .problem import CODE_BYTES, SizedProblem
 from .routines import copy
-
-CODE_BYTES = 64 * MIB  # Thrust's kernels, for every type that CuPy sorts
 
 
 @dataclass(frozen=True)

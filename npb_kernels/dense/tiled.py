@@ -10,12 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..limits import MIB
 from ..parameters import require_integer
-from ..plan import Block, Call, Stream, ceil_div
+from ..plan import MAIN, Block, Call, Stream, ceil_div
 from .factorisations import Cholesky, Lu
 from .inputs import matrix
-from .problem import LIBRARY_BYTES, MatrixProblem
+from .problem import CODE_BYTES, HANDLE_BYTES, MatrixProblem
 from .routines import cholesky, lu, solve, subtract_product, subtract_square, swap_rows
 from .schedule import schedule
 
@@ -25,7 +24,6 @@ PANEL = Stream("panel", urgent=True)
 AHEAD = [Stream(f"ahead {index}", urgent=True) for index in range(2)]
 UPDATE = [Stream(f"update {index}") for index in range(3)]
 SWAP = Stream("swap")  # of the rows left of a panel, which nothing waits for
-STREAM_BYTES = 64 * MIB  # each one's handles and BLAS workspace
 
 Tasks = Iterator[tuple[Stream, Call]]
 
@@ -48,14 +46,15 @@ class Tiled(MatrixProblem):
     def spans(self) -> list[slice]:
         return [slice(start, start + self.side) for start in range(0, self.n, self.side)]
 
-    @property
-    def library_bytes(self) -> int:
-        return LIBRARY_BYTES + STREAM_BYTES * (2 + len(AHEAD) + len(UPDATE))
-
 
 @dataclass(frozen=True)
 class TiledCholesky(Tiled, Cholesky):
     name = "potrf-tiled"
+
+    @property
+    def library_bytes(self) -> int:
+        blas, solver = [MAIN, PANEL, *AHEAD, *UPDATE], [PANEL]  # the streams with such a handle
+        return CODE_BYTES + HANDLE_BYTES * len(blas + solver)
 
     def for_cpu(self) -> Cholesky:
         return Cholesky(self.n)
@@ -87,7 +86,9 @@ class TiledLu(Tiled, Lu):
 
     @property
     def library_bytes(self) -> int:
-        return super().library_bytes + 8 * self.n * min(self.side, self.n)
+        blas, solver = [MAIN, PANEL, *AHEAD, *UPDATE], [PANEL, SWAP, *UPDATE]
+        panel = 8 * self.n * min(self.side, self.n)
+        return CODE_BYTES + HANDLE_BYTES * len(blas + solver) + panel
 
     def for_cpu(self) -> Lu:
         return Lu(self.n)

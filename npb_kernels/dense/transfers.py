@@ -22,7 +22,7 @@ class Transfer(SizedProblem):
     source: ClassVar[Place]
     target: ClassVar[Place]
 
-    sizes = (MIB, 16 * MIB, 64 * MIB, 256 * MIB, 512 * MIB)
+    sizes = (MIB, 8 * MIB, 64 * MIB, 128 * MIB, 256 * MIB)
     largest = 2**43
     unit = "byte"
     operation_type = "bytes copied"

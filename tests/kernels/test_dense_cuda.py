@@ -14,6 +14,7 @@ import pytest
 
 import npb_kernels
 from npb_kernels.catalogue import DENSE, TRANSFERS, find_problem
+from npb_kernels.dense.problem import CODE_BYTES, HANDLE_BYTES
 from npb_kernels.devices import DeviceError, MissingLibrary, OutOfMemory, open_device
 from npb_kernels.devices.cpu import CpuDevice
 from npb_kernels.devices.host import HostMemory
@@ -223,6 +224,9 @@ def test_calls_follow_nvidias_interfaces_and_wait_for_what_they_need(name, monke
     with Runner(find_problem(name, {"n": 333}), card, "eager") as runner:
         assert all(runner.round().verified for _ in range(10))
         assert set(runner.versions.values()) <= {"9.9.9"}
+        on_streams = [stream for stream in card.handles.values() if stream]
+        if name not in ("fft", "sort", *TRANSFERS):  # cuFFT's plan is stated by its workspace
+            assert runner.plan.library_bytes >= CODE_BYTES + len(on_streams) * HANDLE_BYTES
     assert not card.handles
 
 
