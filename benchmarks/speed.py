@@ -1,0 +1,108 @@
+"""Prints the speed tables of docs/performance.md: graph mode against the peers' times on an H100.
+
+    python benchmarks/speed.py [RUN...]
+
+With no run file or store named, it first runs classes S to C on the first GPU.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import geometric_mean
+
+from npb_kernels.catalogue import BENCHMARKS, find_problem
+from npb_kernels.limits import H100
+from npb_kernels.plan import unrolled
+from pytest_npb.results.files import FileError, read_runs
+from pytest_npb.results.result import Result
+from pytest_npb.tables import markdown_table
+from pytest_npb.units import format_bytes
+
+CLASSES = "SWABC"
+PEERS = json.loads(Path(__file__).with_name("peers-h100.json").read_text(encoding="utf-8"))
+
+Results = dict[tuple[str, str], Result]  # by benchmark and class
+
+
+def measure(store: str) -> None:
+    options = [f"--npb-class={','.join(CLASSES)}", "--npb-mode=graph", f"--npb-store={store}"]
+    if subprocess.run([sys.executable, "-m", "pytest", "-q", *options], stdout=2).returncode:
+        sys.exit("The run failed, so there is no table.")
+
+
+def read(paths: list[Path]) -> Results:
+    runs = (run for path in paths for run in read_runs(path, sys.exit))
+    timed = {each.name: each for run in runs for each in run.results if each.takes}
+    names = {(name, letter): f"{name}-{letter}-graph" for letter in CLASSES for name in BENCHMARKS}
+    results = {key: timed[name] for key, name in names.items() if name in timed}
+    if not results or any(each.where.emulated for each in results.values()):
+        sys.exit("The table needs graph-mode timings from a GPU.")
+    return results
+
+
+def milliseconds(seconds: float) -> str:
+    return f"{seconds * 1e3:.0f}" if seconds >= 0.1 else f"{seconds * 1e3:#.3g}"
+
+
+def speed_row(title: str, cells: dict[str, str], mean: str | None = None) -> dict[str, str | None]:
+    return {"": title, **{name.upper(): cells.get(name) for name in BENCHMARKS}, "Mean": mean}
+
+
+def speed_table(results: Results) -> str:
+    rows = []
+    for letter in CLASSES:
+        ours = {name: each.median for (name, of), each in results.items() if of == letter}
+        if not ours:
+            continue
+        peer = {name: PEERS["npb_gpu_seconds"][name][letter] for name in ours}
+        best = {name: PEERS["fastest_peer_seconds"][name][letter] for name in ours}
+        for title, times in [(f"Class {letter}, ms", ours), ("NPB-GPU, ms", peer)]:
+            rows.append(speed_row(title, {name: milliseconds(s) for name, s in times.items()}))
+        for title, times in [("Ratio", peer), ("Ratio to the fastest peer", best)]:
+            ratios = {name: times[name] / ours[name] for name in ours}
+            cells = {name: f"{ratio:.1f}x" for name, ratio in ratios.items()}
+            rows.append(speed_row(title, cells, f"{geometric_mean(ratios.values()):.1f}x"))
+    return markdown_table(rows)
+
+
+def ceiling_table(results: Results, letter: str = "C") -> str:
+    rows = []
+    for (name, of), result in results.items():
+        if of == letter:
+            launches = list(unrolled(find_problem(name, letter).plan(H100).loops))
+            moved = sum(launch.traffic for launch in launches) / result.median
+            computed = sum(launch.flops for launch in launches) / result.median
+            rows.append(
+                {
+                    f"Class {letter}": name.upper(),
+                    "Memory": format_bytes(result.memory_bytes or 0),
+                    "TB/s": f"{moved / 1e12:.2f}",
+                    "Of the copy rate": f"{moved / PEERS['bytes_per_second']:.0%}",
+                    "TFLOP/s": f"{computed / 1e12:.1f}",
+                    "Of the FP64 rate": f"{computed / PEERS['flops_per_second']:.0%}",
+                }
+            )
+    return markdown_table(rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("paths", nargs="*", type=Path, metavar="RUN")
+    paths = parser.parse_args().paths
+    with tempfile.TemporaryDirectory() as store:
+        if not paths:
+            measure(store)
+        try:
+            results = read(paths or [Path(store)])
+        except FileError as error:
+            sys.exit(str(error))
+    print(speed_table(results), ceiling_table(results), sep="\n\n")
+    for device in {each.where.device for each in results.values()} - {PEERS["device"]}:
+        print(f"\nThese times are from {device}; the peers' and the rates from {PEERS['device']}.")
+
+
+if __name__ == "__main__":
+    main()
