@@ -75,7 +75,8 @@ def _study(options: argparse.Namespace) -> Study:
     for path in filter(references.is_reference, paths):
         study.add_reference(path.stem, read_run(path))
     if baseline:
-        study.judge(Gate(Baseline(baseline), settings.tolerances, settings.allow_noisy))
+        gate = Gate(Baseline(baseline), settings.tolerances, settings.allow_noisy)
+        study.judge(gate, every_case=bool(options.old))  # a store also holds runs never gated
     return study
 
 

@@ -25,6 +25,7 @@ INK, GREY, GRID = "#1c2530", "#6b7580", "#e6e9ed"
 
 HEIGHT = 340
 LONGEST_LABEL = 24
+MOST_LABELLED = 16  # bars, for each to carry its value
 FEWEST_SLOTS = 4  # across a chart of bars, so that a lone one does not fill it
 AXIS = {
     "automargin": True,
@@ -72,7 +73,7 @@ def log_axis(title: str, values: Iterable[float], suffix: str = "") -> dict[str,
     """With round ticks at any span, where Plotly's own are bare digits between the decades."""
     positive = [value for value in values if value > 0] or [1]
     low, high = math.log10(min(positive)), math.log10(max(positive))
-    margin = max(0.06 * (high - low), 0.02)
+    margin = max(0.08 * (high - low), 0.02)
     low, high = low - margin, high + margin
     axis = {"title": title, "type": "log", "range": [low, high]}
     if high - low < 0.7:
@@ -90,12 +91,8 @@ def rows_height(rows: int, each: int = 24) -> int:
     return 110 + each * max(rows, 2)
 
 
-def shortened(name: str) -> str:
-    return (
-        name
-        if len(name) <= LONGEST_LABEL
-        else f"{name[: LONGEST_LABEL - 1]}\N{HORIZONTAL ELLIPSIS}"
-    )
+def shortened(name: str, most: int = LONGEST_LABEL) -> str:
+    return name if len(name) <= most else f"{name[: most - 1]}\N{HORIZONTAL ELLIPSIS}"
 
 
 def wrapped(name: str, width: int = 32) -> str:
@@ -168,6 +165,10 @@ def bars(
             x=[groups.index(group) for group in own],
             y=[value - base for value in own.values()],
             base=base,
+            text=list(map(show, own.values())) if len(values) <= MOST_LABELLED else None,
+            textposition="outside",
+            textfont_size=11,
+            cliponaxis=False,
             marker=fill | {"line": {"color": INK, "width": 0.5}},
             **hover(f"{group}, {label}: {show(value)}" for group, value in own.items()),
         )

@@ -15,7 +15,6 @@ Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
 EMULATED_NOTE = "Emulated times check the kernels. They say nothing of any GPU."
-MOST_NAMED = 4
 REFERENCE = " (reference)"  # ends the device and the card of a shipped run
 
 
@@ -37,9 +36,16 @@ def platform_name(result: Result) -> str:
 
 def card_names(results: Iterable[Result]) -> dict[str, str]:
     """The model alone, and the place or the id too if that is needed to tell cards apart."""
-    cards = {result.where.card: result for result in results if result.environment}
-    names = {card: platform_name(result) for card, result in cards.items()}
-    for detail in (lambda card: cards[card].where.label, str):
+    cards = grouped((each for each in results if each.environment), lambda each: each.where.card)
+    names = {
+        card: platform_name(own[0])
+        if len({e.implementation for e in own}) == 1
+        else model(own[0].where)
+        for card, own in cards.items()
+    }
+    shared = {model(own[0].where) for own in cards.values() if is_imported(own[0])}
+    names |= {card: f"pytest-npb on {name}" for card, name in names.items() if name in shared}
+    for detail in (lambda card: cards[card][0].where.label, str):
         uses = Counter(names.values())
         names = {
             card: f"{name} ({detail(card)})" if uses[name] > 1 else name
@@ -50,6 +56,10 @@ def card_names(results: Iterable[Result]) -> dict[str, str]:
 
 def is_shipped(result: Result) -> bool:
     return result.where.card.endswith(REFERENCE)
+
+
+def is_imported(result: Result) -> bool:
+    return bool(result.implementation and result.environment and not result.where.pytest_npb)
 
 
 def is_program(result: Result) -> bool:
@@ -67,11 +77,11 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:].removesuffix(".") + "."
 
 
-def listed(words: Iterable[str]) -> str:
+def listed(words: Iterable[str], most: int = 5) -> str:
     """As in `a, b and c`. A sentence has room for a few."""
     some = list(dict.fromkeys(words))
-    if len(some) > MOST_NAMED + 1:
-        some[MOST_NAMED:] = [f"{len(some) - MOST_NAMED} more"]
+    if len(some) > most:
+        some[most - 1 :] = [f"{len(some) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(some[:-1]), *some[-1:]]))
 
 

@@ -6,18 +6,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..cases import order
+from ..results.baseline import belongs_in_a_baseline
 from ..results.environment import Environment
 from ..results.gate import Comparison, Gate
 from ..results.history import Series, gather
 from ..results.result import Result
 from ..results.schema import Run
 from ..settings import Settings
-from .names import REFERENCE
+from .names import REFERENCE, grouped, is_program
 
-# Readings that differ from case to case, and so do not tell one set-up from another.
-PASSING: dict[str, Any] = dict.fromkeys(
-    ["sm_clock_mhz", "temperature_celsius", "throttle_reasons", "other_processes"]
-)
+# What differs from case to case, and so does not tell one set-up from another.
+READINGS = ("sm_clock_mhz", "temperature_celsius", "throttle_reasons", "other_processes")
+PASSING: dict[str, Any] = dict.fromkeys([*READINGS, "compiler", "libraries"])
 
 
 @dataclass
@@ -25,10 +25,10 @@ class Setup:
     """One card with one set of software, and the runs that it took part in."""
 
     environment: Environment
-    implementation: str | None
     first: str
     last: str
     runs: int = 0
+    programs: set[tuple[str | None, ...]] = field(default_factory=set)  # name, compiler, libraries
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Study:
     warnings: list[str] = field(default_factory=list)  # what the verdict must not leave unsaid
     runs: int = 0
     history: list[Series] = field(default_factory=list)
-    setups: dict[tuple[Environment, str | None], Setup] = field(default_factory=dict)
+    setups: dict[Environment, Setup] = field(default_factory=dict)
     # The latest of each case on each card: of any kind under None, else with that extra.
     _latest: dict[str | None, dict[tuple[str | None, ...], Result]] = field(default_factory=dict)
     _stopped: set[str] = field(default_factory=set)  # when results of unfinished runs were measured
@@ -56,9 +56,14 @@ class Study:
             self.references[name] = [_set_apart(each) for each in sorted(run.results, key=order)]
             self._note_setups(self.references[name])
 
-    def judge(self, gate: Gate) -> None:
-        """A result that is itself the baseline has not been compared with anything."""
-        judged = (gate.judge(each) for each in self.own() if each.card and not each.implementation)
+    def judge(self, gate: Gate, every_case: bool = True) -> None:
+        """Every case, or those that the baseline has seen. None is compared with itself."""
+        seen = {(each.where.device, each.name) for each in gate.baseline.results}
+        judged = (
+            gate.judge(each)
+            for each in filter(belongs_in_a_baseline, self.own())
+            if not is_program(each) and (every_case or (each.where.device, each.name) in seen)
+        )
         self.comparisons = [
             each for each in judged if not (each.old and each.old.takes == each.new.takes)
         ]
@@ -110,15 +115,14 @@ class Study:
             yield dataclasses.replace(run, results=fresh)
 
     def _note_setups(self, results: list[Result]) -> None:
-        moments: dict[tuple[Environment, str | None], list[str]] = {}
-        for result in results:
-            if result.environment:
-                fixed = dataclasses.replace(result.environment, **PASSING)
-                moments.setdefault((fixed, result.implementation), []).append(result.measured_at)
-        for key, times in moments.items():
-            setup = self.setups.setdefault(key, Setup(*key, times[0], times[0]))
+        reached = (each for each in results if each.environment)
+        setups = grouped(reached, lambda each: dataclasses.replace(each.where, **PASSING))
+        for fixed, own in setups.items():
+            times = [each.measured_at for each in own]
+            setup = self.setups.setdefault(fixed, Setup(fixed, times[0], times[0]))
             setup.first, setup.last = min(setup.first, *times), max(setup.last, *times)
             setup.runs += 1
+            setup.programs |= {(e.implementation, e.where.compiler, e.where.libraries) for e in own}
 
 
 def _case(result: Result) -> tuple[str | None, ...]:

@@ -33,14 +33,14 @@ def words(path):
 
 
 def test_a_store_is_judged_by_its_own_baseline_and_the_projects_tolerance(folder):
-    store(folder / ".npb", [[timed("cg-A-graph", 1.2, on=1)]])
+    store(folder / ".npb", [[timed("cg-A-graph", 1.2, on=1)], [timed("ep-C-graph", 1)]])
     Store(folder / ".npb").save_baseline([timed("cg-A-graph", 1)])
     assert main(["report", "--output", "out/report.html"]) == 0
     assert "1 case regressed, cg-A-graph by 20.0%" in words(folder / "out/report.html")
 
     (folder / "pytest.ini").write_text("[pytest]\nnpb_tolerance = 30%\n")
     main(["report", ".npb", "--output", "out/report.html"])
-    assert "0 regressed" in words(folder / "out/report.html")
+    assert "All 2 cases were verified. None of the 1 compared" in words(folder / "out/report.html")
 
 
 def test_the_options_reach_the_page(folder):

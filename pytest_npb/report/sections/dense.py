@@ -1,10 +1,14 @@
 """The dense kernels' rates over their sizes."""
 
+from npb_kernels.catalogue import TRANSFERS
+
 from ...results.result import Result
 from .. import charts
 from ..names import EMULATED_NOTE, card_names, grouped, listed
 from ..parts import Chart, Column, Section, Table, count_column, number, share, time_column
 from ..study import Study
+
+COPIES = "Copies between host and device"
 
 
 def section(study: Study) -> Section | None:
@@ -13,10 +17,10 @@ def section(study: Study) -> Section | None:
         return None
     names = card_names(dense)
     found = Section("Dense kernels", _finding(dense, names))
-    sweeps = grouped(dense, lambda each: (each.benchmark or "", each.unit, each.where.emulated))
-    for (benchmark, unit, _), own in sweeps.items():
+    sweeps = grouped(dense, lambda each: (_subject(each), each.where.emulated))
+    for (subject, _), own in sweeps.items():
         if len({each.size for each in own}) > 1:
-            found.parts.append(_chart(benchmark, unit, own, names))
+            found.parts.append(_chart(subject, own, names))
     columns = [Column("Kernel"), count_column("Size"), Column("Mode"), time_column("Median time")]
     columns += [Column("Rate", number), Column("Unit"), Column("Share of peak", share, "fraction")]
     rows = [
@@ -50,19 +54,29 @@ def _finding(dense: list[Result], names: dict[str, str]) -> str:
         + (f" ({each.share_of_peak:.0%} of peak)" if each.share_of_peak else "")
         for each in bests
     ]
-    return f"Best rates on {names[card]}: {listed(reached)}."
+    return f"Best rates on {names[card]}: {listed(reached, 7)}."
 
 
-def _chart(benchmark: str, unit: str, results: list[Result], names: dict[str, str]) -> Chart:
+def _subject(result: Result) -> str:
+    return COPIES if result.benchmark in TRANSFERS else str(result.benchmark)
+
+
+def _chart(subject: str, results: list[Result], names: dict[str, str]) -> Chart:
+    unit, several = results[0].unit, len({each.card for each in results}) > 1
+
     def label(result: Result) -> str:
-        return names[result.where.card] + (", graph" if result.mode == "graph" else "")
+        words = [result.benchmark] if subject == COPIES else []
+        words += [names[result.where.card]] if several or not words else []
+        return ", ".join(map(str, words + ["graph"] * (result.mode == "graph")))
 
     lines = {
         name: {each.size or 0: each.rate or 0 for each in own}
         for name, own in grouped(sorted(results, key=lambda each: each.on_cpu), label).items()
     }
-    looks = list(dict.fromkeys([*names.values(), *lines]))
+    looks = [] if subject == COPIES else list(dict.fromkeys([*names.values(), *lines]))
     axis = charts.log_axis(unit, (each.rate or 0 for each in results))
     chart = charts.sweep(lines, axis, lambda rate: f"{number(rate)} {unit}", looks)
+    if subject == COPIES:
+        chart.update_xaxes(title="Bytes")
     charts.stamp_if_emulated(chart, results[0].where)
-    return Chart(f"{benchmark} by size", chart, narrow=True)
+    return Chart(f"{subject} by size", chart, narrow=True)

@@ -13,6 +13,8 @@ from ..names import card_names, grouped, is_shipped, listed
 from ..parts import Chart, Column, Section, Table, number, times
 from ..study import Study
 
+FEW = 8  # rows, which are shown without asking
+
 
 def section(study: Study) -> Section | None:
     used = [each for each in energies(study.timed("energy")) if not each.result.contended]
@@ -93,7 +95,7 @@ def _value(paid: list[Cost], names: dict[str, str]) -> str:
 
 def _chart(title: str, unit: str, devices: dict[str, dict[str, float]]) -> list[Chart]:
     rows = list(dict.fromkeys(problem for own in devices.values() for problem in own))
-    if not rows:
+    if sum(map(len, devices.values())) < 2:
         return []
     axis = charts.log_axis(
         f"{unit} (higher is better)", (v for o in devices.values() for v in o.values())
@@ -109,7 +111,7 @@ def _energy_table(used: list[Energy], names: dict[str, str]) -> Table:
         for e in used
     ]
     note = f"For one run of the timed region, by {listed(str(each.source) for each in used)}."
-    return Table("Energy of each case", columns, rows, note, folded=True)
+    return Table("Energy of each case", columns, rows, note, folded=len(rows) > FEW)
 
 
 def _cost_table(paid: list[Cost], names: dict[str, str]) -> Table:
@@ -125,4 +127,4 @@ def _cost_table(paid: list[Cost], names: dict[str, str]) -> Table:
         for each in paid
         for r in [each.result]
     ]
-    return Table("Performance for the money", columns, rows, folded=True)
+    return Table("Performance for the money", columns, rows, folded=len(rows) > FEW)

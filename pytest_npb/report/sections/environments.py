@@ -13,9 +13,8 @@ SOFTWARE = {
     "cuda_runtime": Column("CUDA runtime"),
     "nvrtc": Column("NVRTC"),
     "cupy": Column("CuPy"),
-    "compiler": Column("Compiler", prose=True),
     "python": Column("Python"),
-    "pytest_npb": Column("Plugin"),
+    "pytest_npb": Column("pytest-npb"),
 }
 HARDWARE = {
     "device": Column("Device", prose=True),
@@ -38,22 +37,31 @@ def section(study: Study) -> Section | None:
     )
     software = [
         (
-            *(_place(each), each.runs, period(each.first, each.last), each.implementation),
+            *(_place(each), each.runs, period(each.first, each.last)),
             *(getattr(each.environment, name) for name in SOFTWARE),
         )
         for each in setups
     ]
-    columns = [Column("Place"), count_column("Runs"), Column("When"), Column("Program")]
+    columns = [Column("Place"), count_column("Runs"), Column("When")]
+    programs = dict.fromkeys(
+        (_place(each), *program)
+        for each in setups
+        for program in sorted(each.programs, key=str)
+        if any(program)
+    )
     tables = [
         _known_only("Hardware", [Column("Place"), *HARDWARE.values()], list(hardware)),
         _known_only("Software", [*columns, *SOFTWARE.values()], software),
     ]
+    if programs:
+        titles = [Column(title, prose=True) for title in ("Program", "Compiler", "Libraries")]
+        tables.append(_known_only("Programs and libraries", [columns[0], *titles], list(programs)))
     return Section("Environments", _finding(setups), [*tables])
 
 
 def _place(setup: Setup) -> str:
     where = setup.environment
-    if setup.implementation and not where.pytest_npb:
+    if not (where.host or where.pytest_npb):
         return f"imported {where.card[:6]}"
     return "reference" if where.card.endswith(REFERENCE) else where.label
 

@@ -1,8 +1,11 @@
 """GPUs side by side, with ratios to a chosen one. Emulated times stand apart."""
 
 import statistics
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+from plotly.graph_objects import Figure
 
 from npb_kernels.catalogue import BENCHMARKS
 
@@ -189,13 +192,18 @@ def _finding(name: str, chosen: str, ratios: list[Ratio]) -> str:
     return text
 
 
+def _commoner_mode(modes: Iterable[str | None]) -> str | None:
+    """The one to draw: graph, unless more cases ran eagerly."""
+    return statistics.mode(sorted(modes, key=lambda mode: mode != "graph") or [None])
+
+
 def _one_mode(ratios: list[Ratio]) -> list[Ratio]:
-    """Those with a class, in graph mode if there are any."""
     classed = [each for each in ratios if each.result.problem_class]
-    return [each for each in classed if each.row[1] == "graph"] or classed
+    mode = _commoner_mode(each.row[1] for each in classed)
+    return [each for each in classed if each.row[1] == mode]
 
 
-def _against(chart: Any, ratios: list[Ratio]) -> Any:
+def _against(chart: Figure, ratios: list[Ratio]) -> Figure:
     if why := listed(each.caveat.partition(" (")[0] for each in ratios if each.caveat):
         charts.stamp(chart, f"Ratios {why}")
     return chart
@@ -278,7 +286,8 @@ def _pace(study: Study, side: Side) -> str:
 
 def _rates(study: Study, side: Side) -> Chart | None:
     npb = [each for each in side.results.values() if each.benchmark in BENCHMARKS and each.rate]
-    if not (drawn := [each for each in npb if each.mode == "graph"] or npb):
+    mode = _commoner_mode(each.mode for each in npb)
+    if not (drawn := [each for each in npb if each.mode == mode]):
         return None
     values = {(e.benchmark or "", e.problem_class or ""): _rate(study, e) or 0 for e in drawn}
     chart = charts.class_bars(values, "Mop/s (higher is faster)", number)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -137,8 +138,9 @@ def _card_chart(series: list[Series], steps: list[Found]) -> Chart:
 
 
 def _family(series: Series) -> str:
-    """A user's own benchmarks are named by their test ids, and share one colour."""
-    return "own" if "::" in series.name else series.name.partition("-")[0]
+    """The benchmark. A user's own are named by their test ids, and share one colour."""
+    case = re.match(r"([\w-]+?)-(?:[A-Z]|n\d+)-", series.name)
+    return case[1] if case else "own"
 
 
 def _case_chart(steps: list[Found]) -> Chart:

@@ -61,7 +61,10 @@ def _shares(device: Device) -> Chart:
             orientation="h",
             y=[row for row, *_ in pieces],
             x=[part for _, _, part, _ in pieces],
-            text=[charts.shortened(name) * (part > WIDE_ENOUGH) for _, name, part, _ in pieces],
+            text=[
+                charts.shortened(name, 16 + int(40 * part)) * (part > WIDE_ENOUGH)
+                for _, name, part, _ in pieces
+            ],
             textposition="inside",
             insidetextanchor="middle",
             textangle=0,

@@ -67,6 +67,6 @@ def _finding(card: str, pairs: list[Pair]) -> str:
     ] or [times(statistics.geometric_mean(pair.speedup for pair in pairs))]
     best = max(pairs, key=lambda pair: pair.speedup)
     return (
-        f"On {card}, the speed-up from graphs is {listed(means)} (geometric mean). "
+        f"On {card}, the speed-up from graphs is {listed(means, len(CLASSES))} (geometric mean). "
         f"The largest is {times(best.speedup)}, in {best.graph.problem}."
     )

@@ -54,7 +54,7 @@ def _finding(device: Device, dots: list[Dot]) -> str:
         if dot.at.bound:
             bounds[dot.owner.name][dot.at.bound] += dot.share
     mostly = grouped(bounds, lambda name: max(bounds[name], key=bounds[name].__getitem__))
-    clauses = [f"{bound}-bound in {listed(mostly[bound])}" for bound in Bound if bound in mostly]
+    clauses = [f"{bound}-bound in {listed(mostly[bound], 8)}" for bound in Bound if bound in mostly]
     if not clauses:
         return f"The ceilings of {device.name} are not known, so no kernel is called bound by one."
     text = f"On {device.name}, the time is mostly {'; '.join(clauses)}."
@@ -147,7 +147,7 @@ def _utilisation(device: Device, dots: list[Dot]) -> Chart | None:
     )
     chart.add_shape(type="line", x0=NEAR, y0=NEAR, x1=far, y1=far, line=border, layer="below")
     for bound, across, up, side in [
-        (Bound.LATENCY, 0, NEAR, "left"),
+        (Bound.LATENCY, NEAR, NEAR, "right"),
         (Bound.COMPUTE, 0, y, "left"),
         (Bound.MEMORY, x, NEAR, "right"),
     ]:

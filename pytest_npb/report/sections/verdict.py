@@ -8,7 +8,7 @@ from ...results.gate import Comparison, Verdict, tally
 from ...results.result import FAILED, SKIPPED, VERIFIED, Result
 from ...units import counted
 from .. import charts
-from ..names import EMULATED_NOTE, card_names, grouped, is_program, listed, typeset
+from ..names import EMULATED_NOTE, card_names, grouped, is_imported, is_program, listed, typeset
 from ..parts import (
     Cell,
     Chart,
@@ -124,8 +124,8 @@ def _cautions(study: Study, results: list[Result]) -> Iterator[str]:
     reached = [result.where for result in results if result.environment]
     if any(where.emulated for where in reached):
         yield EMULATED_NOTE
-    if imported := sum(bool(result.implementation) for result in results):
-        yield f"{counted(imported, 'case')} ran in other programs, which did the verifying."
+    if imported := sum(map(is_imported, results)):
+        yield f"For {counted(imported, 'imported case')}, the verdict is that of the log."
     disturbed = Counter((where.label, each) for where in reached for each in where.disturbances)
     for (card, disturbance), count in disturbed.items():
         yield f"{card} was {disturbance} in {counted(count, 'case')}."
