@@ -6,10 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 KERNEL = "Kernel Name"
-HEADER = re.compile(r'("?)(?:ID|Process ID)\1 ?([,;\t|])')  # a program's output may run into it
+HEADER = re.compile(rf'([,;\t|]) *"?{KERNEL}"?|{KERNEL}"?([,;\t|])')
+RUN_IN = re.compile(r'^.*[^,;\t|](?="ID","Process ID")')  # a program's last, unended line
 IDENTITY = ("ID", "Process ID", "Host Name", KERNEL, "Block Size", "Grid Size", "Device")
 NUMBER = re.compile(r"\d[\d.,]{0,40}(?:[eE][-+]?\d{1,2})?")
+LONGEST_NAME = 300  # of a metric
 GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # or is it a fraction?
+SCALED = re.compile(r"\d+\.\d{6}")  # the raw page prints what it scaled so in every locale
 
 PREFIXES = {"": 1, "n": 1e-9, "u": 1e-6, "\N{MICRO SIGN}": 1e-6, "m": 1e-3} | {
     prefix + suffix: base**power
@@ -54,11 +57,14 @@ class CountedLaunch:
             reading = self.readings.get(metric)
             if reading and re.search(r"\d", reading.text):  # not n/a
                 place = f"line {reading.line}: {metric.removesuffix(' %')}"
+                if not reading.unit and re.search("Duration|time_duration|bytes", metric):
+                    raise BadTable(f"{place}: it has no unit")
                 return self._number(reading, place) * _scale(reading.unit, place)
         return None
 
     def _number(self, reading: Reading, place: str) -> float:
-        text, mark = _digits(reading.text), self.decimal_mark
+        text = _digits(reading.text)
+        mark = "." if SCALED.fullmatch(text) else self.decimal_mark
         if not mark and GROUPED.fullmatch(text) and reading.unit not in WHOLE_UNITS:
             raise BadTable(
                 f"{place}: {reading.text!r} {reading.unit} may be thousands or a fraction. "
@@ -82,12 +88,12 @@ class Table:
 def read_table(text: str) -> Table | None:
     """None if there is no such table. Whatever else the program and ncu printed is passed over."""
     launches: dict[object, CountedLaunch] = {}
-    damaged: list[int] = []
+    damaged: dict[int, object] = {}  # by line, with the launch that it is a part of
     header: list[str] = []
     for number, line in enumerate(text.splitlines(), 1):
         if KERNEL in line and (found := HEADER.search(line)):
-            start, delimiter, units, key = number, found[2], None, None
-            header = _cells(line[found.start() :], delimiter)
+            start, delimiter, units, key = number, found[1] or found[2], None, None
+            header = _cells(RUN_IN.sub("", line), delimiter)
             while header and not header[-1]:
                 header.pop()
             value = next(filter(header.__contains__, ["Metric Value", "Average"]), None)
@@ -95,23 +101,25 @@ def read_table(text: str) -> Table | None:
         elif header:
             cells = _cells(line, delimiter)
             row = dict(zip(header, cells, strict=False))
-            if len(cells) >= width and cells[0].isdecimal() and row.get(KERNEL):
+            if len(cells) >= width and row.get(KERNEL) and row.get("ID", "0")[:1].isdecimal():
                 key = start, *map(row.get, IDENTITY)
+                while value and max(damaged, default=0) > start:
+                    damaged.popitem()  # the details page has short rows of its own, with no metric
                 launch = launches.setdefault(key, CountedLaunch(number, row))
                 for metric, unit, printed in _metrics(row, value, units, start):
                     launch.note(metric, Reading(number, printed, unit))
-            elif len(cells) >= width and not cells[0] and any(cells) and units is None:
+            elif len(cells) >= width and any(cells) and not row.get(KERNEL) and not key:
                 units = row
             elif cut := re.match(rf'\s*"(\d+)"{re.escape(delimiter)}"', line):
-                damaged.append(number)
-                if key and key[1] == cut[1]:
-                    launches.pop(key, None)
+                damaged[number] = key if key and key[1] == cut[1] else None
     if not header:
         return None
+    for incomplete in damaged.values():
+        launches.pop(incomplete, None)
     mark = _decimal_mark(each for launch in launches.values() for each in launch.readings.values())
     for launch in launches.values():
         launch.decimal_mark = mark
-    return Table(list(launches.values()), damaged)
+    return Table(list(launches.values()), list(damaged))
 
 
 def _metrics(
@@ -119,7 +127,8 @@ def _metrics(
 ) -> Iterator[tuple[str, str, str]]:
     """The long form has one metric in a row. The wide one has them all, under a row of units."""
     if value and "Metric Name" in row and "Metric Unit" in row:
-        yield row["Metric Name"], row["Metric Unit"], row[value]
+        labelled = re.fullmatch(r".* \((\w+__\S+)\)", row["Metric Name"][:LONGEST_NAME])
+        yield labelled[1] if labelled else row["Metric Name"], row["Metric Unit"], row[value]
     elif units is None:
         raise BadTable(f"line {header_line}: the table has no units, in a column or in a row")
     else:
@@ -135,8 +144,8 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _digits(text: str) -> str:
-    """Less the marks that can only part thousands, and a count of instances in braces."""
-    return re.sub(r"[\s'\N{RIGHT SINGLE QUOTATION MARK}]|\{\d+\}$", "", text)
+    """Less the marks that can only part thousands, and the instances listed after a sum."""
+    return re.sub(r"[\s'\N{RIGHT SINGLE QUOTATION MARK}]|[({].*", "", text)
 
 
 def _decimal_mark(readings: Iterable[Reading]) -> str | None:
@@ -145,7 +154,11 @@ def _decimal_mark(readings: Iterable[Reading]) -> str | None:
     for reading in readings:
         text = _digits(reading.text)
         marks = re.findall("[.,]", text)
-        if not marks or not NUMBER.fullmatch(text) or GROUPED.fullmatch(text):
+        if (
+            not (marks and NUMBER.fullmatch(text))
+            or GROUPED.fullmatch(text)
+            or SCALED.fullmatch(text)
+        ):
             continue
         if marks.count(marks[-1]) == 1:
             shown.setdefault(marks[-1], reading)

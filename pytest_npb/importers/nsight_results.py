@@ -142,7 +142,8 @@ def _flops(launch: CountedLaunch, precision: str, seconds: float) -> float | Non
         names = [_counter(unit, precision + instruction) for unit in ("sm", "smsp")]
         if (count := launch.value(*names)) is not None:
             return count
-        per_cycle = launch.value(*(f"{name}.per_cycle_elapsed" for name in names))
+        label = f"{_label(precision + instruction)} Per Cycle"
+        per_cycle = launch.value(label, *(f"{name}.per_cycle_elapsed" for name in names))
         return _product(per_cycle, launch.value(*SM_CLOCK), seconds)
 
     tensor = launch.value("sm__ops_path_tensor_src_fp64.sum") if precision == "d" else None
@@ -176,12 +177,17 @@ def _peak_bandwidth(launch: CountedLaunch) -> float | None:
 
 
 def _peak_flops(launch: CountedLaunch, precision: str) -> float | None:
-    per_cycle = launch.value(f"{_counter('sm', f'{precision}fma')}.peak_sustained")
+    fma = f"{precision}fma"
+    per_cycle = launch.value(f"Theoretical {_label(fma)}", f"{_counter('sm', fma)}.peak_sustained")
     return _product(2, per_cycle, launch.value(*SM_CLOCK))
 
 
 def _counter(unit: str, instruction: str) -> str:
     return f"{unit}__sass_thread_inst_executed_op_{instruction}_pred_on.sum"
+
+
+def _label(instruction: str) -> str:
+    return f"Predicated-On {instruction.upper()} Thread Instructions Executed"
 
 
 def _sum(terms: Iterable[float | None]) -> float | None:

@@ -84,6 +84,16 @@ def test_a_table_saved_by_a_spreadsheet(form, delimiter):
     assert_expected(written(form(), delimiter=delimiter, quoting=csv.QUOTE_MINIMAL))
 
 
+def test_the_raw_page_keeps_its_point_in_a_locale_with_decimal_commas():
+    metrics = localised(".,")
+    metrics[0] = (*METRICS[0][:3], ["1500.500000", "499.500000", "8.000000"])
+    assert_expected(written(wide_form(metrics)))
+
+
+def test_columns_may_be_added_and_moved():
+    assert_expected(written([place, *reversed(row)] for place, row in enumerate(wide_form())))
+
+
 @pytest.mark.parametrize("form", [long_form, wide_form])
 def test_what_ncu_and_the_program_print_is_passed_over(form):
     before = '==PROF== Connected to process 77\nstep,loss\n1,"0.5\nno newline at the end'
@@ -141,6 +151,18 @@ def test_the_roofline_section_gives_operations_a_cycle():
     assert (placed.single, placed.bound) == (True, "compute")
 
 
+def test_the_short_rows_of_the_details_page_cost_no_launch():
+    rows = long_form()
+    rows.insert(3, identity(0)[:5])
+    assert_expected(written(rows))
+    assert not read_counters(Text("ncu.csv", written(rows))).left_out
+
+
+def test_a_metric_may_go_by_both_its_label_and_its_name():
+    both = [(name, f"Any (SM) Label ({name})", *rest) for name, _, *rest in METRICS]
+    assert_expected(written(long_form(both)))
+
+
 def test_a_summary_by_kernel_counts_every_invocation():
     header = ["Process ID", "Kernel Name", "Invocations", "Metric Name", "Metric Unit"]
     rows = [[*header, "Minimum", "Average"], [7, "fill", "1,200", "Duration", "us", "1.00", "2.50"]]
@@ -161,6 +183,7 @@ def test_a_launch_that_was_cut_off_is_left_out(form):
         (long_form([("Duration", None, "us", ["1,234"])]), "line 2: Duration: '1,234' us may be"),
         (long_form([("Duration", None, "us", ["1,5", "2.5"])]), "different decimal marks"),
         (long_form([("Duration", None, "fortnight", ["1"])]), "unit 'fortnight' is unknown"),
+        (long_form([("Duration", None, "", ["4"])]), "it has no unit"),
         (long_form([("Duration", None, "us", ["-4"])]), "'-4' is not a number"),
         (long_form([("Duration", None, "s", ["1e99"])]), "beyond what any GPU"),
         (long_form(METRICS[1:]), "Add gpu__time_duration.sum"),
