@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import math
 import os
+import re
 import signal
 import time
 import traceback
@@ -13,7 +14,7 @@ PR_SET_PDEATHSIG = 1
 QUIET_SECONDS = 0.5  # between reports of progress, each of which wakes the parent
 
 _parent: Connection | None = None
-_last_told = -math.inf
+_last_told, _last_kind = -math.inf, ""
 
 
 def serve(descriptor: int, parent_id: int) -> None:
@@ -35,9 +36,10 @@ def serve(descriptor: int, parent_id: int) -> None:
 
 def tell(stage: str) -> None:
     """Lets the parent know what the running function is doing, and that it is alive."""
-    global _last_told
-    if _parent and time.monotonic() - _last_told >= QUIET_SECONDS:
-        _last_told = time.monotonic()
+    global _last_told, _last_kind
+    kind = re.sub(r"\d+", "", stage)  # only a count that goes up can wait
+    if _parent and (kind != _last_kind or time.monotonic() - _last_told >= QUIET_SECONDS):
+        _last_told, _last_kind = time.monotonic(), kind
         _parent.send(("stage", stage))
 
 

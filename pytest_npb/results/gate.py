@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..analysis.regression import explain
 from ..parsing import Tolerances
@@ -16,9 +16,18 @@ from .result import FAILED, Result
 if TYPE_CHECKING:
     from .change import Change
 
-# The takes of a case before it is settled: if they agree with each other, and if they do not.
-FOR_A_BASELINE, FOR_A_SLOWDOWN, FOR_NOISE = (3, 7), (2, 5), (7, 7)
-AGREEMENT = 0.25  # of the tolerance
+
+class Effort(NamedTuple):
+    """The takes that a baseline gets, and those before each bad verdict stands."""
+
+    baseline: int
+    slower: int
+    noisy: int
+
+
+STEADY, UNSTEADY, LAUNCH_HEAVY = Effort(3, 2, 7), Effort(7, 5, 7), Effort(9, 5, 15)
+AGREEMENT = 0.25  # of the tolerance, within which steady takes lie
+LAUNCH_SHARE = 0.5  # of a round, above which a case is launch-heavy
 
 
 class Verdict(StrEnum):
@@ -120,11 +129,17 @@ class Gate:
 
 def takes_wanted(result: Result, gate: Gate | None, tolerances: Tolerances) -> int:
     """How often to measure a case, going by its takes so far. With no gate, it is a baseline."""
+    effort = _effort(result, tolerances.of(result.name))
     if gate is None:
-        steady, unsteady = FOR_A_BASELINE
-    else:
-        suspect = {Verdict.SLOWER: FOR_A_SLOWDOWN, Verdict.NOISY: FOR_NOISE}
-        steady, unsteady = suspect.get(gate.judge(result).verdict, (1, 1))
+        return effort.baseline
+    suspect = {Verdict.SLOWER: effort.slower, Verdict.NOISY: effort.noisy}
+    return suspect.get(gate.judge(result).verdict, 1)
+
+
+def _effort(result: Result, tolerance: float) -> Effort:
+    # The cost of a launch settles at one of a few levels in each process: on an H100 they put
+    # cg-A-eager 4% apart. Three takes can meet the same level by chance.
+    if not result.where.emulated and (result.launch or 0) > LAUNCH_SHARE * result.median:
+        return LAUNCH_HEAVY
     medians = [statistics.median(take) for take in result.takes]
-    agree = max(medians) / min(medians) - 1 <= AGREEMENT * tolerances.of(result.name)
-    return steady if agree else unsteady
+    return STEADY if max(medians) / min(medians) - 1 <= AGREEMENT * tolerance else UNSTEADY

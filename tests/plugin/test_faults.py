@@ -16,7 +16,7 @@ THREE = "--npb-bench=mg,cg,ep --npb-mode=graph"
         ("wrong in round 2", "", "zeta = 8.5, reference 8.0, error 6.25e-02, tolerance 1e-10"),
         ("illegal address", "", "cudaErrorIllegalAddress"),
         ("crash", "", "crashed (Segmentation fault)"),
-        ("hang", "--npb-timeout=2", "raise --npb-timeout"),
+        ("hang", "--npb-timeout=2", "(round 1), and was killed. If it is only slow, raise"),
     ],
 )
 def test_a_fault_fails_one_test_and_the_next_gets_a_fresh_worker(
@@ -50,7 +50,7 @@ def test_a_real_illegal_address_and_a_real_hang_each_fail_one_test(project, monk
     monkeypatch.setenv("SABOTAGE", json.dumps(orders))
     project.run("--npb-bench=is,ep --npb-timeout=8").assert_outcomes(passed=2, failed=2)
     assert "illegal memory access" in project.failures["test_npb[is-A-graph]"]
-    assert "Timed out after 8" in project.failures["test_npb[ep-A-eager]"]
+    assert "(warm-up round 1), and was killed" in project.failures["test_npb[ep-A-eager]"]
     timed = [each.name for each in project.last_run.results if each.takes]
     assert timed == ["is-A-eager", "ep-A-graph"]
 

@@ -94,6 +94,7 @@ def test_without_a_card_own_tests_skip_but_save_no_baseline(project):
 def test_the_documented_example_passes_then_fails_its_gate_when_slower(project):
     example = Path(shutil.copy(EXAMPLE, project.path))
     project.run("--npb-save-baseline", own_process=True).assert_outcomes(passed=2)
+    project.run("--npb-compare", own_process=True).assert_outcomes(passed=2)
     example.write_text(example.read_text().replace("cupy.exp(x", "cupy.exp(x.copy().copy()"))
     project.run("--npb-compare", own_process=True).assert_outcomes(failed=2)
     assert all("slower" in message for message in project.failures.values())

@@ -141,6 +141,14 @@ def test_a_drifting_case_raises_no_false_alarm_and_hides_no_slowdown():
     assert min(unchanged["same"], slower["slower"]) >= 38
 
 
+def test_a_launch_heavy_case_is_not_trusted_because_its_takes_agree():
+    def wanted(launch, **more):
+        agreeing = result(takes=[1, 1, 1], overheads={"launch": launch / 1000}, **more)
+        return takes_wanted(agreeing, None, parsing.Tolerances())
+
+    assert (wanted(0.2), wanted(0.9), wanted(1, on=card(model="emulated"))) == (3, 9, 3)
+
+
 def test_the_interval_covers_the_truth_about_as_often_as_it_claims():
     machine = Machine(0.015)
     changes = [measure_change(machine.measure(1), machine.measure(1.03)) for _ in range(100)]
