@@ -138,7 +138,7 @@ def _metrics(
 def _cells(line: str, delimiter: str) -> list[str]:
     reader = csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
-        return [cell.strip() for cell in next(reader)]
+        return [" ".join(cell.split()) for cell in next(reader)]
     except csv.Error:
         return []
 

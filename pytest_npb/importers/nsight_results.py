@@ -81,7 +81,7 @@ def _imported(table: Table, text: Text, device: str | None) -> Imported:
 def _model(launch: CountedLaunch) -> str | None:
     named = launch.readings.get("device__attribute_display_name")
     device = named.text if named else launch.columns.get("Device", "")
-    return device if device and not device.isdecimal() else None
+    return device if any(map(str.isalpha, device)) else None  # newer versions give its index
 
 
 def _kernel(launch: CountedLaunch) -> Kernel:
