@@ -10,7 +10,7 @@ from ..plan import Buffer, Launch, Loop, Plan, ceil_div
 
 WARP = 32
 FACTOR_BYTES = 240  # a point's inverted block and its solution
-ELIMINATION_FLOPS, SUBSTITUTION_FLOPS = 740, 140  # a point
+ELIMINATION_FLOPS, SUBSTITUTION_FLOPS = 800, 140  # a point
 RESIDENT = 8  # warps on a multiprocessor, at 255 registers a thread
 
 

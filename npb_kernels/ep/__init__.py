@@ -14,7 +14,7 @@ ANNULI = 10
 THREADS = 256
 RESIDENT = 3  # blocks on a multiprocessor
 PAIRS_PER_CHUNK = 16
-FLOPS_PER_PAIR = 5 + 36 * np.pi / 4  # to draw and test it, and to transform those accepted
+FLOPS_PER_PAIR = 37  # with no branch, a rejected pair costs as much as an accepted one
 
 # About 0.15 s on a GeForce multiprocessor, well inside a display's watchdog.
 CHUNKS_PER_MULTIPROCESSOR_AND_LAUNCH = 2**21

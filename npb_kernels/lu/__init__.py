@@ -14,7 +14,7 @@ TILE_X, TILE_Y = 8, 8
 STAGES = 4  # planes on chip or on their way
 RESIDENT = 4  # blocks on a multiprocessor
 COURIERS = 2  # warps
-SWEEP_FLOPS = 235  # a point
+SWEEP_FLOPS = 195  # a point
 
 
 @dataclass(frozen=True)

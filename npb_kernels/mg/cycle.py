@@ -124,15 +124,17 @@ class Cycle:
     def _launch(
         self, path: str, kernel: str, march: March, *arguments: Argument, traffic: int, flops: int
     ) -> Launch:
-        """`traffic` and `flops` are for each point."""
+        """`traffic` and `flops` are for each point. Halos repeat arithmetic, but are read from L2."""
         shape = {"ROWS": march.rows, "RESIDENT": march.resident, "STAGED": int(march.staged)}
         depth = march.depth(self._limits)
+        slabs = ceil_div(march.n, depth)
+        computed = march.tiles * THREADS * 2 * march.rows * (march.n + 2 * march.halo * slabs)
         return Source.of(path, **self._defines, **shape, WARPS=WARPS).launch(
             kernel,
-            (march.tiles, ceil_div(march.n, depth)),
+            (march.tiles, slabs),
             THREADS,
             *(depth, *arguments),
             shared_bytes=march.staged * 2 * march.rows * THREADS * 16,
             traffic=traffic * march.n**3,
-            flops=flops * march.n**3,
+            flops=flops * computed,
         )

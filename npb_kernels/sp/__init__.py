@@ -10,7 +10,7 @@ from ..plan import Buffer, Launch, Loop, Plan, ceil_div, round_up
 
 THREADS = 256
 SLOT_BYTES = 88  # a point's five waves and the two bands of its three systems
-SWEEP_FLOPS = (205, 175, 255)  # a point, along each axis
+SWEEP_FLOPS = (173, 154, 215)  # a point, along each axis
 
 
 @dataclass(frozen=True)
