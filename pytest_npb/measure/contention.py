@@ -9,6 +9,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 RIVALS = 3  # which leave the thread a quarter of the core
+SLICES_SECONDS = 0.012  # a whole number of the scheduler's time slices, or at least one
+GOLDEN = 0.618034  # whose multiples spread most evenly over an interval
 
 # Each spins only while its parent lives, so not even a SIGKILL leaves it behind.
 SPIN = "import os; print(flush=True)\nwhile os.getppid() == {parent}: sum(range(10_000))"
@@ -17,6 +19,17 @@ SPIN = "import os; print(flush=True)\nwhile os.getppid() == {parent}: sum(range(
 @dataclass
 class Contention:
     core_share: float = 1.0  # of the wall time that the thread ran for. Known once it has ended
+    phase: float = 0.0
+
+    def stagger(self) -> None:
+        """Uses up another part of a time slice before each round.
+
+        Rounds would fall in step with the scheduler, and all escape it or all be hit by it.
+        """
+        self.phase = (self.phase + GOLDEN) % 1
+        end = time.thread_time() + self.phase * SLICES_SECONDS
+        while time.thread_time() < end:
+            pass
 
 
 @contextmanager

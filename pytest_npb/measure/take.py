@@ -75,6 +75,8 @@ def _timed(request: Request, runner: Runner) -> Result:
     case, launching = request.case, []
 
     def one_round() -> float:
+        if contention:
+            contention.stagger()
         outcome = _verify(runner.round())
         launching.append(outcome.launching)
         return float(outcome.seconds)

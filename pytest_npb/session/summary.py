@@ -23,7 +23,7 @@ from .findings import Line
 from .recorder import Recorder
 
 WIDTH = 100
-UNSHARED = 0.9  # of a contended core, as when all the rounds fit in one time slice
+UNSHARED = 0.9  # of a contended core: a sandbox can accept an affinity and ignore it
 EMULATED_NOTICE = (
     "EMULATED ON THE CPU: this checks the kernels, but its times say nothing of any GPU."
 )
@@ -103,7 +103,7 @@ def _cautions(results: list[Result], settings: Settings) -> Iterator[str]:
         yield f"{where.label} was {disturbance} in {counted(count, 'case')}"
     timed = [each for each in results if each.takes and each.benchmark]
     if names := [each.name for each in timed if each.extras.get("core_share", 0) > UNSHARED]:
-        yield f"{', '.join(names)} hardly had to share the core: try more --npb-rounds."
+        yield f"{', '.join(names)} hardly had to share the core, so the slowdown says little."
     free = [each for each in timed if not each.contended]
     count = sum("energy" not in each.extras for each in free)
     if settings.energy and count:

@@ -1,5 +1,6 @@
 """The dense group, sizes, the CPU side and the contended host, as a user runs them."""
 
+import itertools
 import os
 import signal
 import time
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from npb_kernels.devices.cpu import available_cores
-from pytest_npb.measure.contention import RIVALS, contended
+from pytest_npb.measure.contention import RIVALS, Contention, contended
 from pytest_npb.results.files import read_run
 
 # What NASA's EP prints at class A, in 2 s.
@@ -216,6 +217,17 @@ def test_contention_confines_the_thread_and_then_lets_go():
         assert [os.sched_getaffinity(int(pid)) for pid in rivals] == [{core}] * RIVALS
         raise KeyError
     assert (os.sched_getaffinity(0), set(children(os.getpid()))) == (cores, before)
+
+
+def test_contended_rounds_start_all_over_a_time_slice(monkeypatch):
+    ticks = itertools.count()
+    monkeypatch.setattr(time, "thread_time", lambda: next(ticks) / 10_000)
+    contention, milliseconds = Contention(), set()
+    for _ in range(12):
+        start = next(ticks)
+        contention.stagger()
+        milliseconds.add((next(ticks) - start) // 10 % 4)
+    assert milliseconds == {0, 1, 2, 3}
 
 
 def test_contended_results_are_shown_but_neither_saved_nor_judged(project, box):
