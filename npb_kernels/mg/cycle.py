@@ -124,7 +124,7 @@ class Cycle:
     def _launch(
         self, path: str, kernel: str, march: March, *arguments: Argument, traffic: int, flops: int
     ) -> Launch:
-        """`traffic` and `flops` are for each point. Halos repeat arithmetic, but are read from L2."""
+        """The costs are for each point. A halo repeats arithmetic, but comes from L2."""
         shape = {"ROWS": march.rows, "RESIDENT": march.resident, "STAGED": int(march.staged)}
         depth = march.depth(self._limits)
         slabs = ceil_div(march.n, depth)
