@@ -3,11 +3,13 @@
 import json
 import math
 import os
+from pathlib import Path
 
 import pytest
 from made_up import card, failed, result, saved, skipped
 
 from pytest_npb.results.files import FileError, read_run, read_runs
+from pytest_npb.results.profile import Profile
 
 
 @pytest.fixture
@@ -26,6 +28,24 @@ def test_everything_written_is_read_back(tmp_path):
     results = [result(takes=[1, 2, 3]), own, skipped(), failed(environment=None)]
     run = read_run(saved(tmp_path / "run.json", *results, complete=False))
     assert (run.results, run.complete) == (results, False)
+
+
+def test_schema_1_is_read_for_ever():
+    """Never regenerate the file: a new schema gets one of its own."""
+    run = read_run(Path(__file__).with_name("data") / "schema-1.json")
+    npb, dense, profiled, cpu, own, too_large, crashed = run.results
+    assert (npb.benchmark, npb.problem_class, npb.mode, npb.revision) == ("cg", "A", "graph", 1)
+    assert npb.median == pytest.approx(3.349776e-3)
+    assert (npb.where.device, npb.where.driver) == ("NVIDIA H100 80GB HBM3", "580.178.04")
+    assert (dense.size, dense.unit, round(dense.extras["energy"]["watts"])) == (
+        2048,
+        "GFLOP/s",
+        704,
+    )
+    assert Profile.of(profiled).kernels[0].registers == 80
+    assert (cpu.implementation, cpu.where.threads) == ("SciPy", 16)
+    assert (own.benchmark, list(map(len, own.takes))) == (None, [3, 3, 3])
+    assert (too_large.status, crashed.status, crashed.environment) == ("skipped", "failed", None)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
