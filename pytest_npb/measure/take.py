@@ -72,7 +72,8 @@ def _require_room(request: Request, card: Device, plan: Plan) -> Room:
 
 
 def _timed(request: Request, runner: Runner) -> Result:
-    case, launching = request.case, []
+    case = request.case
+    launching: list[float] = []
 
     def one_round() -> float:
         if contention:

@@ -4,12 +4,16 @@ import itertools
 import os
 import signal
 import time
+import uuid
 from pathlib import Path
 
 import pytest
 
+from npb_kernels.devices import MissingLibrary
 from npb_kernels.devices.cpu import available_cores
 from pytest_npb.measure.contention import RIVALS, Contention, contended
+from pytest_npb.measure.locks import card_lock
+from pytest_npb.measure.station import Station
 from pytest_npb.results.files import read_run
 
 # What NASA's EP prints at class A, in 2 s.
@@ -207,6 +211,26 @@ def test_a_program_ends_with_a_killed_run(project, box):
         pid = until(lambda: note.exists() and note.read_text().strip())
         run.kill()
     box.await_death(pid)
+
+
+def test_the_cpu_waits_for_a_card_that_is_being_timed(project, box):
+    build(project)
+    with card_lock(f"GPU-{uuid.UUID(int=1)}", 1, print):
+        project.run(f"{EP} -k cpu --npb-lock-timeout=0.1").assert_outcomes(failed=1, deselected=1)
+    assert "still held the card" in project.failures["test_npb[ep-A-eager-cpu]"]
+
+
+def test_a_missing_library_fails_its_cases_and_no_others(project, box, monkeypatch):
+    take = Station.take
+
+    def without_cublas(station, case, *arguments):
+        if case.benchmark == "gemm":
+            raise MissingLibrary("install the extra")
+        return take(station, case, *arguments)
+
+    monkeypatch.setattr(Station, "take", without_cublas)
+    project.run("--npb-bench=gemm,ep").assert_outcomes(failed=2, passed=2)
+    assert set(project.failures.values()) == {"install the extra"}
 
 
 def test_contention_confines_the_thread_and_then_lets_go():
