@@ -32,7 +32,7 @@ def comparison_rows(comparisons: Iterable[Comparison]) -> list[dict[str, Any]]:
 
 
 def terminal_table(rows: Rows) -> str:
-    return _table(rows, printable, "simple", maxcolwidths=[WIDEST_NAME])
+    return _table(rows, _terminal_cell, "simple", maxcolwidths=[WIDEST_NAME])
 
 
 def markdown_table(rows: Rows) -> str:
@@ -54,6 +54,12 @@ def printable(text: str) -> str:
 
 def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~#!$@]|:(?=\S)|(?<=www)\.", r"\\\g<0>", printable(text))
+
+
+def _terminal_cell(text: str) -> str:
+    """A long test id is broken after its file, which reads better than within a word."""
+    text = printable(text)
+    return text.replace("::", "::\n", 1) if len(text) > WIDEST_NAME else text
 
 
 def _csv_cell(value: Any) -> Any:

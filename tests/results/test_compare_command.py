@@ -85,6 +85,12 @@ def test_a_name_stays_text(compare):
     assert github.count("\n") == 1
 
 
+def test_a_long_test_id_is_broken_after_its_file(compare):
+    own = {"name": "test_softmax.py::test_softmax[eager]"}
+    lines = compare([result(**own)], [result(**own)]).out.splitlines()
+    assert [line.split()[0] for line in lines[3:5]] == ["test_softmax.py::", "test_softmax[eager]"]
+
+
 def fleet(folder, **nodes):
     for host, ms in nodes.items():
         on = card(host, "Small" if host == "small" else "Big")
