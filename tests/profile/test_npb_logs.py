@@ -48,6 +48,7 @@ def read(text):
         (log(edition="4.1 Serial C++ version -", extra=""), "NPB-CPP 4.1 serial", 1),
         (log(edition="4.1 Parallel C++ version with OpenMP -"), "NPB-CPP 4.1 OpenMP", 8),
         (log(edition="4.1 Parallel C++ version with Intel TBB -"), "NPB-CPP 4.1 TBB", 8),
+        (log(edition="4.1 Parallel C++ version with FastFlow -"), "NPB-CPP 4.1 FastFlow", 8),
         (log().partition("class = X")[2], "NPB 3.4 OpenMP", 8),
         (gpu_log(), "NPB-GPU 4.1", None),
         (gpu_log(edition="4.1 Serial C++ version -"), "NPB-GPU 4.1", None),
