@@ -101,9 +101,11 @@ def wrapped(name: str, width: int = 32) -> str:
 
 
 def marker(index: int, **more: Any) -> dict[str, Any]:
-    """Past the palette's end the colours meet other shapes."""
-    shape = MARKERS[(index + index // len(COLOURS)) % len(MARKERS)]
-    return {"color": COLOURS[index % len(COLOURS)], "symbol": shape, "size": 8, **more}
+    """Past the palette's end the colours come again, in hollow shapes."""
+    lap, place = divmod(index, len(COLOURS))
+    look = {"color": COLOURS[place], "symbol": MARKERS[(place + lap) % len(MARKERS)], "size": 8}
+    hollow = {"symbol": f"{look['symbol']}-open", "line_width": 2} if lap else {}
+    return look | hollow | more
 
 
 def places(benchmarks: Iterable[str]) -> dict[str, int]:
@@ -228,7 +230,7 @@ def sweep(
     across = log_axis("Size n", sizes)
     if len(sizes) <= 8:
         across = across | {"tickvals": sizes, "ticktext": list(map(_size, sizes))}
-    chart = figure(across, axis, 320)
+    chart = figure(across, axis, 290 + 25 * len(lines))
     for name, line in lines.items():
         points = sorted(line.items())
         chart.add_scatter(

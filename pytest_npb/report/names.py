@@ -15,7 +15,7 @@ Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
 EMULATED_NOTE = "Emulated times check the kernels. They say nothing of any GPU."
-REFERENCE = " (reference)"  # ends the device and the card of a shipped run
+REFERENCE = " reference"  # ends the device and the card of a shipped run
 
 
 def benchmark_name(name: str) -> str:

@@ -14,7 +14,7 @@ from plotly.offline import get_plotlyjs
 from .. import __version__
 from ..tables import csv_table, printable
 from ..units import counted
-from .names import listed, model
+from .names import REFERENCE, listed, model
 from .parts import Cell, Chart, Column, Section, Table, period
 from .study import Study
 
@@ -50,16 +50,16 @@ def render(study: Study, sections: list[Section]) -> str:
 
 
 def _subject(study: Study) -> str:
-    setups = study.setups.values()
+    """What was measured and when, which a reference beside it does not change."""
+    setups = list(study.setups.values())
+    setups = [each for each in setups if not each.environment.card.endswith(REFERENCE)] or setups
     facts = [counted(study.runs, "run")] if study.runs else []
-    facts += [f"the {name} reference" for name in study.references]
-    subject = listed(facts)
     if setups:
-        first, last = min(each.first for each in setups), max(each.last for each in setups)
-        subject += (
-            f", on {listed(model(each.environment) for each in setups)}, {period(first, last)}"
-        )
-    return subject[:1].upper() + subject[1:]
+        facts.append(listed(model(each.environment) for each in setups))
+        facts.append(period(min(e.first for e in setups), max(e.last for e in setups)))
+    if study.runs and study.references:
+        facts.append(f"beside the reference {listed(study.references)}")
+    return " \N{MIDDLE DOT} ".join(facts)
 
 
 def _digest(script: str) -> str:

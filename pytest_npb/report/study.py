@@ -15,6 +15,7 @@ from ..results.schema import Run
 from ..settings import Settings
 from .names import REFERENCE, grouped, is_program
 
+HOST_EXPERIMENT = "host experiment"  # stands as an extra for the results of a run with one
 # What differs from case to case, and so does not tell one set-up from another.
 READINGS = ("sm_clock_mhz", "temperature_celsius", "throttle_reasons", "other_processes")
 PASSING: dict[str, Any] = dict.fromkeys([*READINGS, "compiler", "libraries"])
@@ -105,8 +106,9 @@ class Study:
             seen.update((*_case(each), each.measured_at) for each in fresh)
             self.runs += bool(fresh)
             self._note_setups(fresh)
+            experiment = [HOST_EXPERIMENT] * any(each.contended for each in fresh)
             for result in fresh:
-                for kind in (None, *(result.extras if result.takes else ())):
+                for kind in (None, *experiment, *(result.extras if result.takes else ())):
                     held = self._latest.setdefault(kind, {})
                     if held.get(_case(result), result).measured_at <= result.measured_at:
                         held[_case(result)] = result

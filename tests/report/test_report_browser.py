@@ -120,7 +120,7 @@ def test_a_table_downloads_as_csv_with_numbers_and_no_formula(page):
 def test_it_fits_a_phone_and_a_sheet_of_paper(page):
     widths = "[...document.querySelectorAll('.chart > * > * > .main-svg')].map(s => s.clientWidth)"
     page.set_viewport_size(PHONE)
-    page.locator("body").evaluate("() => new Promise(requestAnimationFrame)")
+    page.locator(".main-svg[width='336']").first.wait_for()  # the phone's, less the margins
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
     assert all(300 < width <= PHONE["width"] for width in page.evaluate(widths))
     page.evaluate("dispatchEvent(new Event('beforeprint'))")

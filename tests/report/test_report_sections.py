@@ -188,7 +188,7 @@ def test_a_reference_is_compared_with_but_is_not_the_users_run():
     assert counts(sections.verdict.section(study))[0] == 1
     assert sections.history.section(study) is None
     section = sections.gpus.section(study)
-    assert f"Big GPU takes 2.00{X} as long as Big GPU (reference)" in section.finding
+    assert f"Big GPU takes 2.00{X} as long as Big GPU reference" in section.finding
     assert [row[0] for row in rows(section)] == ["cg-A", "geometric mean"]
 
 
@@ -238,11 +238,12 @@ def test_a_speed_up_names_its_cpu_and_both_ratios():
     assert "inflated" in section.cautions[0]
 
 
-def test_a_dense_sweep_has_a_line_for_each_device():
-    (figure,) = figures(sections.dense.section(study_of(*everything())))
+def test_a_dense_sweep_has_a_line_for_each_device_in_its_faster_mode():
+    modes = [timed("gemm-n64-graph", 32e-6), timed("gemm-n512-graph", 1)]
+    (figure,) = figures(sections.dense.section(study_of(*everything(), modes)))
     gpu, cpu = figure.data
     assert gpu.x == cpu.x == (64, 512)
-    assert gpu.y == pytest.approx([1 / 64e-6, 1 / 512e-6])
+    assert gpu.y == pytest.approx([1 / 32e-6, 1 / 512e-6])
 
 
 def test_energy_outlasts_a_later_run_that_did_not_measure_it():
@@ -265,7 +266,8 @@ def test_the_price_of_the_gpu_is_not_that_of_a_reference():
 def test_the_hosts_influence_is_given_for_each_mode():
     results = [timed("cg-A-eager", 1), timed("cg-A-eager-contended", 3)]
     results += [timed("cg-A-graph", 1), timed("cg-A-graph-contended", 1.1)]
-    finding = sections.host.section(study_of(results)).finding
+    later = [timed("cg-A-eager", 2, on=1)]  # another day's run is no part of the experiment
+    finding = sections.host.section(study_of(results, later)).finding
     assert f"3.00{X} as long in eager mode and 1.10{X} as long in graph mode" in finding
 
 

@@ -22,6 +22,7 @@ def section(study: Study) -> Section | None:
         return _alone([each for each in timed if each.on_cpu and not each.size])
     names = card_names(each.gpu for each in ratios)
     pairs = grouped(ratios, lambda each: (names[each.gpu.where.card], platform_name(each.cpu)))
+    pairs = dict(sorted(pairs.items(), key=lambda pair: -len(pair[1])))
     findings = [_finding(*pair, own) for pair, own in list(pairs.items())[:2]]
     found = Section("CPU against GPU", " ".join(findings))
     found.cautions += dict.fromkeys(sentence(each.warning) for each in ratios if each.warning)

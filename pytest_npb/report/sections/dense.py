@@ -8,6 +8,8 @@ from ..names import EMULATED_NOTE, card_names, grouped, listed
 from ..parts import Chart, Column, Section, Table, count_column, number, share, time_column
 from ..study import Study
 
+MOST_NAMED = 3
+FASTER_MODE = "Each size is shown in its faster mode."
 COPIES = "Copies between host and device"
 
 
@@ -15,8 +17,9 @@ def section(study: Study) -> Section | None:
     dense = [each for each in study.timed() if each.size and each.rate and not each.contended]
     if not dense:
         return None
-    names = card_names(dense)
+    names = card_names(sorted(dense, key=lambda each: each.on_cpu))
     found = Section("Dense kernels", _finding(dense, names))
+    found.parts += filter(None, [_overview(dense, names)])
     sweeps = grouped(dense, lambda each: (_subject(each), each.where.emulated))
     for (subject, _), own in sweeps.items():
         if len({each.size for each in own}) > 1:
@@ -37,7 +40,7 @@ def section(study: Study) -> Section | None:
         for e in dense
     ]
     columns.append(Column("Device", prose=True))
-    found.parts.append(Table("Dense rates", columns, rows, folded=bool(found.parts)))
+    found.parts.append(Table("Each dense case", columns, rows, folded=bool(found.parts)))
     return found
 
 
@@ -54,7 +57,24 @@ def _finding(dense: list[Result], names: dict[str, str]) -> str:
         + (f" ({each.share_of_peak:.0%} of peak)" if each.share_of_peak else "")
         for each in bests
     ]
-    return f"Best rates on {names[card]}: {listed(reached, 7)}."
+    return f"Best rates on {names[card]}: {listed(reached[:MOST_NAMED])}."
+
+
+def _overview(dense: list[Result], names: dict[str, str]) -> Chart | None:
+    """Of the first GPU's kernels that count floating-point operations."""
+    classed = [e for e in dense if e.problem_class and e.unit == "GFLOP/s" and not e.on_cpu]
+    if not classed:
+        return None
+    where = min(classed, key=lambda each: each.where.emulated).where
+    problems = grouped((e for e in classed if e.card == where.card), lambda each: each.problem)
+    values = {
+        (own[0].benchmark or "", own[0].problem_class or ""): max(each.rate or 0 for each in own)
+        for own in problems.values()
+    }
+    if len({benchmark for benchmark, _ in values}) < 2:
+        return None
+    chart = charts.stamp_if_emulated(charts.class_bars(values, "GFLOP/s", number), where)
+    return Chart(f"Dense rates on {names[where.card]}", chart, FASTER_MODE)
 
 
 def _subject(result: Result) -> str:
@@ -65,18 +85,18 @@ def _chart(subject: str, results: list[Result], names: dict[str, str]) -> Chart:
     unit, several = results[0].unit, len({each.card for each in results}) > 1
 
     def label(result: Result) -> str:
-        words = [result.benchmark] if subject == COPIES else []
-        words += [names[result.where.card]] if several or not words else []
-        return ", ".join(map(str, words + ["graph"] * (result.mode == "graph")))
+        words = [str(result.benchmark)] if subject == COPIES else []
+        return ", ".join(words + [names[result.where.card]] * (several or not words))
 
+    slowest_first = sorted(results, key=lambda each: (each.on_cpu, each.rate))
     lines = {
         name: {each.size or 0: each.rate or 0 for each in own}
-        for name, own in grouped(sorted(results, key=lambda each: each.on_cpu), label).items()
+        for name, own in grouped(slowest_first, label).items()
     }
-    looks = [] if subject == COPIES else list(dict.fromkeys([*names.values(), *lines]))
+    looks = [] if subject == COPIES else list(names.values())
     axis = charts.log_axis(unit, (each.rate or 0 for each in results))
     chart = charts.sweep(lines, axis, lambda rate: f"{number(rate)} {unit}", looks)
     if subject == COPIES:
         chart.update_xaxes(title="Bytes")
     charts.stamp_if_emulated(chart, results[0].where)
-    return Chart(f"{subject} by size", chart, narrow=True)
+    return Chart(f"{subject} by size", chart, FASTER_MODE, narrow=True)

@@ -186,8 +186,8 @@ def _finding(name: str, chosen: str, ratios: list[Ratio]) -> str:
     if len(ratios) > 1:
         worst, *_, best = sorted(ratios, key=lambda each: each.speed)
         text += (
-            f" Its relative speed runs from {times(worst.speed)} in {worst.row[0]} "
-            f"to {times(best.speed)} in {best.row[0]}."
+            f" Its relative speed runs from {times(worst.speed)} in {worst.result.name} "
+            f"to {times(best.speed)} in {best.result.name}."
         )
     return text
 
@@ -276,11 +276,11 @@ def _pace(study: Study, side: Side) -> str:
     timed = [each for each in side.results.values() if each.takes]
     if side.sample.where.emulated:
         return f"{counted(len(timed), 'case')} ran on the emulated device. {EMULATED_NOTE}"
-    text = f"{side.name} timed {counted(len(timed), 'case')}."
+    text = f"{counted(len(timed), 'case')} ran on {side.name}."
     if rates := [
         (r, e.name) for e in timed if e.benchmark in BENCHMARKS and (r := _rate(study, e))
     ]:
-        text += f" Its highest rate is {number(max(rates)[0])} Mop/s, in {max(rates)[1]}."
+        text += f" The top rate is {number(max(rates)[0])} Mop/s, in {max(rates)[1]}."
     return text
 
 

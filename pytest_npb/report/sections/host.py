@@ -7,13 +7,13 @@ from ...results.hardware import HostInfluence, host_influences
 from .. import charts
 from ..names import EMULATED_NOTE, card_names, grouped
 from ..parts import Chart, Column, Section, Table, time_column, times
-from ..study import Study
+from ..study import HOST_EXPERIMENT, Study
 
 MOST_CHARTS = 4
 
 
 def section(study: Study) -> Section | None:
-    influences = host_influences(study.timed())
+    influences = host_influences(study.own(HOST_EXPERIMENT))
     if not influences:
         return None
     influences.sort(key=lambda each: (each.free.where.emulated, order(each.free)))

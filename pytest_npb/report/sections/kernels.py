@@ -6,7 +6,7 @@ from ...analysis.roofline import place
 from ...results.profile import Profile
 from ...units import counted
 from .. import charts
-from ..names import EMULATED_NOTE
+from ..names import EMULATED_NOTE, listed
 from ..parts import Chart, Column, Section, Table, count_column, number, seconds, share, time_column
 from ..profiles import MOST_DEVICES, Device, profiled_devices
 from ..study import Study
@@ -21,6 +21,11 @@ def section(study: Study) -> Section | None:
     if not devices:
         return None
     found = Section("Where the time goes", _finding(devices[0]))
+    if serialised := [e.name for each in devices for e in each.profiles if e.profile.serialised]:
+        found.cautions.append(
+            f"In {listed(serialised)}, steps that overlap when timed ran in turn when profiled, so "
+            "the kernels can add up to more than the time."
+        )
     for device in devices[:MOST_DEVICES]:
         found.parts += filter(None, [_shares(device), _cumulative(device), _gaps(device)])
     for device in devices:

@@ -77,7 +77,7 @@ def _roofline(device: Device, dots: list[Dot]) -> Chart | None:
     chart = charts.figure(
         charts.log_axis("Arithmetic intensity (FLOP/byte)", [left, right]),
         charts.log_axis("GFLOP/s", [*ys, *(1.3 * rate for rate in roofs.values())]),
-        440,
+        400,
     )
     for name, rate in roofs.items():
         ends = [left / 100, rate / bandwidth if bandwidth else left, right * 100]
@@ -138,7 +138,7 @@ def _utilisation(device: Device, dots: list[Dot]) -> Chart | None:
     chart = charts.figure(
         {"title": "Share of the memory ceiling", "tickformat": ".0%", "range": [-0.04 * x, x]},
         {"title": "Share of the compute ceiling", "tickformat": ".0%", "range": [-0.05 * y, y]},
-        400,
+        340,
     )
     far = min(x, y)
     border = {"color": charts.GREY, "width": 1, "dash": "dash"}
@@ -149,7 +149,7 @@ def _utilisation(device: Device, dots: list[Dot]) -> Chart | None:
     for bound, across, up, side in [
         (Bound.LATENCY, NEAR, NEAR, "right"),
         (Bound.COMPUTE, 0, y, "left"),
-        (Bound.MEMORY, x, NEAR, "right"),
+        (Bound.MEMORY, x, NEAR + 0.1 * y, "right"),
     ]:
         chart.add_annotation(
             text=f"{bound}-bound", x=across, y=up, xanchor=side, yanchor="top", showarrow=False,

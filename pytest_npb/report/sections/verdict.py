@@ -57,21 +57,23 @@ def section(study: Study) -> Section:
         Count(VERIFIED, statuses[VERIFIED], "good"),
         Count(SKIPPED, statuses[SKIPPED], "warn"),
         Count(FAILED, statuses[FAILED], "bad"),
-        Count("regressed" if timed else "regressed (not compared)", regressed, "bad"),
+        Count("regressed" if timed else "not compared", regressed, "bad"),
     ]
-    found.cautions = list(_cautions(study, results))
+    found.cautions = list(_cautions(study, results, cards))
     if len(found.cautions) > MOST_CAUTIONS:
         rows = [[caution] for caution in found.cautions]
         found.cautions[MOST_CAUTIONS:] = [f"And {len(rows) - MOST_CAUTIONS} more, listed below."]
         found.parts.append(
             Table("All cautions", [Column("Caution", prose=True)], rows, folded=True)
         )
+    if timed:
+        found.parts.append(_changes_chart(study, timed, cards))
     if trouble := _trouble(results, study.comparisons, cards):
         found.parts.append(trouble)
     if len(cards) > 1:
         found.parts.append(_by_card(results, timed, cards))
     if timed:
-        found.parts += [_changes_chart(study, timed, cards), _changes_table(timed, cards)]
+        found.parts.append(_changes_table(timed, cards))
     return found
 
 
@@ -103,7 +105,7 @@ def _finding(study: Study, results: list[Result], timed: list[Comparison]) -> tu
     if undecided:
         sentences.append(f"Against the baseline: {tally(study.comparisons)}.")
     elif timed and not slower:
-        sentences.append(f"None of the {len(timed)} compared with the baseline is slower.")
+        sentences.append(f"None of the {len(timed)} compared with the baseline regressed.")
     if failed or slower or not verified:
         return " ".join(sentences), "bad"
     return " ".join(sentences), "warn" if undecided or study.warnings or study.stopped else "good"
@@ -114,7 +116,7 @@ def _estimate(each: Comparison) -> float:
     return each.change.estimate
 
 
-def _cautions(study: Study, results: list[Result]) -> Iterator[str]:
+def _cautions(study: Study, results: list[Result], cards: dict[str, str]) -> Iterator[str]:
     yield from study.warnings
     if stopped := study.stopped:
         yield (
@@ -126,7 +128,9 @@ def _cautions(study: Study, results: list[Result]) -> Iterator[str]:
         yield EMULATED_NOTE
     if imported := sum(map(is_imported, results)):
         yield f"For {counted(imported, 'imported case')}, the verdict is that of the log."
-    disturbed = Counter((where.label, each) for where in reached for each in where.disturbances)
+    disturbed = Counter(
+        (cards[where.card], each) for where in reached for each in where.disturbances
+    )
     for (card, disturbance), count in disturbed.items():
         yield f"{card} was {disturbance} in {counted(count, 'case')}."
     changes = [
@@ -157,12 +161,12 @@ def _trouble(
             ", ".join(result.name for result, _, _ in same),
             Cell(outcome, outcome, TONES[outcome]),
             typeset(why),
-            cards.get(card or ""),
+            *[cards.get(card or "")] * (len(cards) > 1),
         ]
         for (outcome, why, card), same in alike.items()
     ]
     columns = [Column("Cases", prose=True), Column("Outcome"), Column("Why", prose=True)]
-    columns.append(Column("Card"))
+    columns += [Column("Card")] * (len(cards) > 1)
     return Table("Cases that need a look", columns, rows) if rows else None
 
 
@@ -209,6 +213,8 @@ def _changes_chart(study: Study, timed: list[Comparison], cards: dict[str, str])
             type="rect", x0=-allowed, x1=allowed, y0=row - 0.5, y1=row + 0.5,
             fillcolor="#eef3f7", line_width=0, layer="below",
         )  # fmt: skip
+    widest = max(map(study.settings.tolerances.of, names))
+    chart.update_xaxes(autorangeoptions_include=[-1.3 * widest, 1.3 * widest])
     for verdict, look in LOOKS.items():
         if own := [(e.new, e.change) for e in drawn if e.verdict == verdict and e.change]:
             chart.add_scatter(

@@ -3,24 +3,30 @@
 const PAPER_WIDTH = 680; // pixels: the text of an A4 or Letter page
 const charts = [...document.querySelectorAll(".chart")];
 
-async function draw(chart) {
+// Always afresh: a chart that is only resized moves its legend too late for the printer.
+function draw(chart, width) {
+  if (chart.layout?.width === width) return;
   const { data, layout } = JSON.parse(chart.nextElementSibling.textContent);
-  await Plotly.newPlot(chart, data, layout, { displayModeBar: false, showTips: false });
+  return Plotly.newPlot(chart, data, { ...layout, width }, { displayModeBar: false, showTips: false });
+}
+
+function drawAll(width) {
+  return Promise.all(charts.map((chart) => draw(chart, width ?? chart.clientWidth)));
+}
+
+for (const chart of charts) {
   const button = chart.parentElement.querySelector(".save");
-  const image = { format: "svg", filename: button.dataset.name, width: PAPER_WIDTH, height: layout.height };
-  button.addEventListener("click", () => Plotly.downloadImage(chart, image));
+  button.addEventListener("click", () => {
+    const size = { width: PAPER_WIDTH, height: chart.layout.height };
+    Plotly.downloadImage(chart, { format: "svg", filename: button.dataset.name, ...size });
+  });
 }
 
-function fit(width) {
-  for (const chart of charts) {
-    const wanted = width ?? chart.clientWidth;
-    if (chart.layout.width !== wanted) Plotly.relayout(chart, { width: wanted });
-  }
-}
-
-Promise.all(charts.map(draw)).then(() => {
-  document.body.classList.add("drawn");
-  addEventListener("resize", () => matchMedia("print").matches || fit());
-  addEventListener("beforeprint", () => fit(PAPER_WIDTH));
-  addEventListener("afterprint", () => fit());
+let resizing;
+addEventListener("resize", () => {
+  clearTimeout(resizing);
+  resizing = setTimeout(() => matchMedia("print").matches || drawAll(), 150);
 });
+addEventListener("beforeprint", () => drawAll(PAPER_WIDTH));
+addEventListener("afterprint", () => drawAll());
+drawAll().then(() => document.body.classList.add("drawn"));
