@@ -163,9 +163,10 @@ class Cost:
 
 def costs(results: Iterable[Result], prices: Prices | None = None) -> list[Cost]:
     """Each problem in its faster mode. `prices` come before those recorded with a run."""
+    priced = _on_hardware(each for each in results if price_of(each, prices))
     return [
         Cost(each, price)
-        for each in _faster_modes(_on_hardware(results))
+        for each in _faster_modes(priced)
         if each.operations and (price := price_of(each, prices))
     ]
 

@@ -253,6 +253,12 @@ def test_energy_outlasts_a_later_run_that_did_not_measure_it():
     assert rows(section)[0][1:4] == [200, 200, 5]
 
 
+def test_a_later_run_with_no_price_does_not_hide_a_priced_one():
+    priced = timed("cg-A-graph", 1e-3, extras={"price": 300})
+    study = study_of([priced], [timed(f"cg-A-{mode}", 9e-4, on=1) for mode in ("eager", "graph")])
+    assert [row[3] for row in rows(sections.energy.section(study))] == [300]
+
+
 def test_the_price_of_the_gpu_is_not_that_of_a_reference():
     def prices_shown(*entries):
         settings = Settings(prices=Prices(entries))

@@ -46,7 +46,7 @@ def _costs(study: Study) -> list[Cost]:
     named = prices and dataclasses.replace(
         prices, entries=tuple(entry for entry in prices.entries if entry[0] != "gpu")
     )
-    shipped = grouped(study.timed(), is_shipped)
+    shipped = grouped(study.timed("price") + study.timed(), is_shipped)
     return costs(shipped.get(False, []), prices) + costs(shipped.get(True, []), named)
 
 

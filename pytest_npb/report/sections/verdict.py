@@ -147,7 +147,9 @@ def _trouble(
     results: list[Result], comparisons: list[Comparison], cards: dict[str, str]
 ) -> Table | None:
     gated = [each for each in comparisons if not each.passed and each.new.status != FAILED]
-    outcomes = [(e.new, e.verdict.value, "; ".join([e.finding, *e.notes])) for e in gated]
+    outcomes = [
+        (e.new, e.verdict.value, "; ".join([e.finding.rstrip("."), *e.notes])) for e in gated
+    ]
     explained = {(each.new.card, each.new.name) for each in gated if each.old}
     outcomes += [
         (each, each.status, each.reason or "")
