@@ -7,8 +7,8 @@ import shutil
 from xml.etree import ElementTree
 
 import pytest
-from made_up import BIG, everything, timed
 from playwright.sync_api import sync_playwright
+from report_inputs import BIG, everything, timed
 
 from pytest_npb.parsing import Tolerances
 from pytest_npb.report import write_report

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from made_up import SMALL, store, timed
+from report_inputs import SMALL, store, timed
 
 # pytester forgets the modules that an inner run imports, and NumPy cannot be imported twice.
 import pytest_npb.report.page

@@ -3,7 +3,7 @@
 import dataclasses
 
 import pytest
-from made_up import (
+from report_inputs import (
     BIG,
     CPU,
     EMULATED,

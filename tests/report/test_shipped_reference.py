@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from made_up import SMALL, store, timed
+from report_inputs import SMALL, store, timed
 
 from npb_kernels.catalogue import BENCHMARKS
 from pytest_npb import references
