@@ -6,7 +6,7 @@ import numpy as np
 
 from ..cfd import Flow, FlowProblem
 from ..limits import KIB, Limits
-from ..plan import Buffer, Launch, Loop, Plan, ceil_div
+from ..plan import Buffer, Launch, Plan, ceil_div
 
 WARP = 32
 FACTOR_BYTES = 240  # a point's inverted block and its solution
@@ -34,13 +34,7 @@ class BlockTridiagonal(FlowProblem):
 
     def plan(self, limits: Limits) -> Plan:
         flow = Flow(self.n, self.dt, limits)
-        return Plan(
-            setup=flow.make_forcing(),
-            reset=[flow.initialise()],
-            timed=[Loop(self.niter, [flow.residual(), *self._sweeps(flow, limits)])],
-            finish=[flow.error_norms(), flow.residual(), flow.work_norms(flow.xcr)],
-            results=[flow.xcr, flow.xce],
-        )
+        return flow.factorised_plan(self.niter, self._sweeps(flow, limits))
 
     def _sweeps(self, flow: Flow, limits: Limits) -> list[Launch]:
         segment = choose_segment(limits)

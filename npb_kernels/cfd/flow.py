@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..limits import KIB, Limits
-from ..plan import Buffer, Launch, Source, ceil_div, round_up
+from ..plan import Buffer, Launch, Loop, Plan, Source, ceil_div, round_up
 
 COMPONENTS = 5
 POINT_BYTES = 8 * COMPONENTS
@@ -71,6 +71,16 @@ class Flow:
 
     def source(self, path: str, **defines: int | float) -> Source:
         return Source.of(path, **self._layout, **defines)
+
+    def factorised_plan(self, steps: int, sweeps: list[Launch]) -> Plan:
+        """Of BT and SP, which differ only in how they solve along each axis."""
+        return Plan(
+            setup=self.make_forcing(),
+            reset=[self.initialise()],
+            timed=[Loop(steps, [self.residual(), *sweeps])],
+            finish=[self.error_norms(), self.residual(), self.work_norms(self.xcr)],
+            results=[self.xcr, self.xce],
+        )
 
     def make_forcing(self) -> list[Launch]:
         exact = self._fields.launch("fill_exact", self._blocks, THREADS, self.u, self.work)

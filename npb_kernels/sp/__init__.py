@@ -6,7 +6,7 @@ import numpy as np
 
 from ..cfd import Flow, FlowProblem
 from ..limits import KIB, Limits
-from ..plan import Buffer, Launch, Loop, Plan, ceil_div, round_up
+from ..plan import Buffer, Launch, Plan, ceil_div, round_up
 
 THREADS = 256
 SLOT_BYTES = 88  # a point's five waves and the two bands of its three systems
@@ -25,13 +25,7 @@ class ScalarPentadiagonal(FlowProblem):
 
     def plan(self, limits: Limits) -> Plan:
         flow = Flow(self.n, self.dt, limits)
-        return Plan(
-            setup=flow.make_forcing(),
-            reset=[flow.initialise()],
-            timed=[Loop(self.niter, [flow.residual(), *self._sweeps(flow, limits)])],
-            finish=[flow.error_norms(), flow.residual(), flow.work_norms(flow.xcr)],
-            results=[flow.xcr, flow.xce],
-        )
+        return flow.factorised_plan(self.niter, self._sweeps(flow, limits))
 
     def _sweeps(self, flow: Flow, limits: Limits) -> list[Launch]:
         pitch = round_up(flow.inner - 2, 4) + 2
