@@ -5,6 +5,7 @@ import itertools
 import statistics
 from typing import Any
 
+from ..grouping import grouped
 from ..parsing import Prices
 from ..ratio_sheet import add_ratios
 from ..references import is_reference, locate
@@ -108,9 +109,8 @@ def _status(comparisons: list[Comparison], obstacles: list[str]) -> int:
 def _verdicts(comparisons: list[Comparison], headline: str, fleet: bool) -> Sheet:
     sheet = Sheet(f"{headline}: {tally(comparisons)}")
     sheet.data["cases"] = [_record(each) for each in comparisons]
-    cards: dict[str | None, list[Comparison]] = {}
-    for each in sorted(comparisons, key=lambda each: _label(each.new)):
-        cards.setdefault(each.new.card, []).append(each)
+    ordered = sorted(comparisons, key=lambda each: _label(each.new))
+    cards = grouped(ordered, lambda each: each.new.card)
     if fleet:
         sheet.tables.append(("Cards", [_card_row(own) for own in cards.values()]))
     for own in cards.values():

@@ -1,18 +1,15 @@
 """What things are called in the report."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
-from typing import TypeVar
+from collections import Counter
+from collections.abc import Iterable
 
 from npb_kernels.catalogue import BENCHMARKS
 
+from ..grouping import grouped
 from ..results.environment import Environment
 from ..results.result import Result
 from ..units import counted
-
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
 
 EMULATED_NOTE = "Emulated times check the kernels. They say nothing of any GPU."
 REFERENCE = " reference"  # ends the device and the card of a shipped run
@@ -83,10 +80,3 @@ def listed(words: Iterable[str], most: int = 5) -> str:
     if len(some) > most:
         some[most - 1 :] = [f"{len(some) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(some[:-1]), *some[-1:]]))
-
-
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)

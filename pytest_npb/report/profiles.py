@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..grouping import grouped
 from ..results.environment import Environment
 from ..results.profile import Profile
 from ..results.result import Result
-from .names import REFERENCE, card_names, grouped, is_program, is_shipped, model
+from .names import REFERENCE, card_names, is_program, is_shipped, model
 from .study import Study
 
 MOST_DEVICES = 3  # with charts

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..cases import order
+from ..grouping import grouped
 from ..results.baseline import belongs_in_a_baseline
 from ..results.environment import Environment
 from ..results.gate import Comparison, Gate
@@ -13,7 +14,7 @@ from ..results.history import Series, gather
 from ..results.result import Result
 from ..results.schema import Run
 from ..settings import Settings
-from .names import REFERENCE, grouped, is_program
+from .names import REFERENCE, is_program
 
 HOST_EXPERIMENT = "host experiment"  # stands as an extra for the results of a run with one
 # What differs from case to case, and so does not tell one set-up from another.

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from ..grouping import grouped
 from ..parsing import Prices
 from ..units import counted
 from .environment import Environment
@@ -216,7 +217,7 @@ def _on_hardware(results: Iterable[Result]) -> list[Result]:
 
 
 def _faster_modes(results: Iterable[Result]) -> list[Result]:
-    modes = defaultdict(list)
-    for each in results:
-        modes[each.card, each.where.model, each.implementation, each.problem].append(each)
+    modes = grouped(
+        results, lambda each: (each.card, each.where.model, each.implementation, each.problem)
+    )
     return [min(own, key=lambda each: each.median) for own in modes.values()]

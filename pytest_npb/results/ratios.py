@@ -5,16 +5,14 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from ..grouping import grouped
 from ..parsing import Tolerances
 from ..units import counted
 from .result import Result
 
 
 def by_card(results: Iterable[Result]) -> dict[str | None, list[Result]]:
-    cards = defaultdict(list)
-    for result in results:
-        cards[result.card].append(result)
-    return dict(cards)
+    return grouped(results, lambda result: result.card)
 
 
 def latest(results: Iterable[Result]) -> list[Result]:
@@ -48,10 +46,7 @@ def pair_models(
 
 def _by_problem(results: Iterable[Result]) -> dict[str, list[Result]]:
     timed = {(platform(each), each.name): each for each in latest(results) if each.takes}
-    problems = defaultdict(list)
-    for result in timed.values():
-        problems[result.problem].append(result)
-    return problems
+    return grouped(timed.values(), lambda result: result.problem)
 
 
 def caveat(old: Result, new: Result) -> str | None:
@@ -67,9 +62,7 @@ def caveat(old: Result, new: Result) -> str | None:
 def slow_twins(results: Iterable[Result], tolerances: Tolerances) -> Iterator[str]:
     """A sentence for each card that is slower than the other cards of its model."""
     timed = [each for each in results if each.takes and not (each.contended or each.on_cpu)]
-    twins = defaultdict(list)
-    for result in timed:
-        twins[platform(result), result.name].append(result)
+    twins = grouped(timed, lambda result: (platform(result), result.name))
     for own in by_card(timed).values():
         card, ratios = own[0].where, {}
         for result in own:

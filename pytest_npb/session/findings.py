@@ -1,10 +1,10 @@
 """The tables of the closing summary."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from ..cases import GROUPS, order
+from ..grouping import grouped
 from ..results import hardware
 from ..results.result import Result
 from ..tables import terminal_table
@@ -20,7 +20,7 @@ NO_EMULATED_SPEEDUP = "No speed-up is given: emulated times are never set agains
 def of_one_card(results: list[Result]) -> Iterator[Line]:
     timed = [each for each in results if each.takes and not each.contended]
     paired = [each for each in timed if each.benchmark in GROUPS["npb"] and not each.on_cpu]
-    problems = _grouped(paired, lambda each: each.problem)
+    problems = grouped(paired, lambda each: each.problem).values()
     rows = [_problem_row({each.mode: each for each in own}) for own in problems]
     yield from _table(rows, sparse=True)
     single = (each for each in results if each.takes and each.benchmark and each not in paired)
@@ -33,10 +33,9 @@ def of_one_card(results: list[Result]) -> Iterator[Line]:
         [_host_row(each) for each in influences],
         "The host's influence: mean times with a free core, and with a shared one",
     )
-    for energies in _grouped(
-        _in_order(hardware.energies(results), lambda each: each.result), lambda each: each.source
-    ):
-        title = f"Energy of the timed region ({energies[0].source})"
+    measured = _in_order(hardware.energies(results), lambda each: each.result)
+    for source, energies in grouped(measured, lambda each: each.source).items():
+        title = f"Energy of the timed region ({source})"
         yield from _table([_energy_row(each) for each in energies], title)
     if costs := _in_order(hardware.costs(results), lambda each: each.result):
         title = f"Performance for each unit of money, at a price of {costs[0].price:,g}"
@@ -45,7 +44,7 @@ def of_one_card(results: list[Result]) -> Iterator[Line]:
 
 def cpu_against_gpu(results: list[Result]) -> Iterator[Line]:
     speedups = _in_order(hardware.speedups(results), lambda each: each.gpu)
-    for own in _grouped(speedups, lambda each: (each.gpu.card, each.baseline)):
+    for own in grouped(speedups, lambda each: (each.gpu.card, each.baseline)).values():
         gpu = own[0].gpu.where
         title = f"Speed-up of {gpu.device} ({gpu.label})\nover {own[0].baseline}"
         yield f"{title}\n{terminal_table([_speedup_row(each) for each in own])}", None
@@ -144,10 +143,3 @@ def _table(rows: list[Row], title: str = "", *, sparse: bool = False) -> Iterato
 
 def _in_order(findings: Iterable[T], result: Callable[[T], Result]) -> list[T]:
     return sorted(findings, key=lambda each: order(result(each)))
-
-
-def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return list(groups.values())

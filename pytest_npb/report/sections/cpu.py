@@ -3,11 +3,12 @@
 import statistics
 
 from ...cases import order
+from ...grouping import grouped
 from ...results.hardware import Crossover, Speedup, crossovers, speedups
 from ...results.result import Result
 from ...units import counted
 from .. import charts
-from ..names import card_names, grouped, platform_name, sentence
+from ..names import card_names, platform_name, sentence
 from ..parts import Chart, Column, Section, Table, number, time_column, times
 from ..study import Study
 

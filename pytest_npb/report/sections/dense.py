@@ -2,9 +2,10 @@
 
 from npb_kernels.catalogue import TRANSFERS
 
+from ...grouping import grouped
 from ...results.result import Result
 from .. import charts
-from ..names import EMULATED_NOTE, card_names, grouped, listed
+from ..names import EMULATED_NOTE, card_names, listed
 from ..parts import Chart, Column, Section, Table, count_column, number, share, time_column
 from ..study import Study
 

@@ -5,11 +5,12 @@ import statistics
 from collections.abc import Iterable
 
 from ...cases import order
+from ...grouping import grouped
 from ...results.hardware import Cost, Energy, costs, energies
 from ...results.result import Result
 from ...units import counted
 from .. import charts
-from ..names import card_names, grouped, is_shipped, listed
+from ..names import card_names, is_shipped, listed
 from ..parts import Chart, Column, Section, Table, number, times
 from ..study import Study
 

@@ -6,9 +6,10 @@ from npb_kernels import catalogue
 from npb_kernels.catalogue import BENCHMARKS, CLASSES
 from npb_kernels.limits import GIB, H100, MIB
 
+from ...grouping import grouped
 from ...results.result import SKIPPED, VERIFIED, Result
 from ...units import format_bytes
-from ..names import benchmark_name, grouped, listed, model
+from ..names import benchmark_name, listed, model
 from ..parts import Cell, Column, Section, Table, Tone
 from ..study import Study
 

@@ -10,6 +10,7 @@ from plotly.graph_objects import Figure
 from npb_kernels.catalogue import BENCHMARKS
 
 from ...cases import order
+from ...grouping import grouped
 from ...results.ratios import caveat, slow_twins
 from ...results.result import FAILED, Result
 from ...units import counted
@@ -17,7 +18,6 @@ from .. import ReportError, charts
 from ..names import (
     EMULATED_NOTE,
     card_names,
-    grouped,
     is_program,
     is_shipped,
     listed,

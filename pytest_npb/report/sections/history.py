@@ -10,6 +10,7 @@ import plotly.graph_objects as go
 
 from npb_kernels.catalogue import BENCHMARKS
 
+from ...grouping import grouped
 from ...results.history import (
     LASTING,
     NO_SEARCH,
@@ -21,7 +22,7 @@ from ...results.history import (
 )
 from ...units import counted
 from .. import charts
-from ..names import benchmark_name, grouped, model, typeset
+from ..names import benchmark_name, model, typeset
 from ..parts import Cell, Chart, Column, Section, Table, change, moment, seconds, time_column
 from ..study import Study
 

@@ -3,9 +3,10 @@
 import statistics
 
 from ...cases import order
+from ...grouping import grouped
 from ...results.hardware import HostInfluence, host_influences
 from .. import charts
-from ..names import EMULATED_NOTE, card_names, grouped
+from ..names import EMULATED_NOTE, card_names
 from ..parts import Chart, Column, Section, Table, time_column, times
 from ..study import HOST_EXPERIMENT, Study
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from npb_kernels.catalogue import CLASSES
 
+from ...grouping import grouped
 from ...results.result import Result
 from .. import charts
-from ..names import EMULATED_NOTE, card_names, grouped, listed
+from ..names import EMULATED_NOTE, card_names, listed
 from ..parts import Chart, Column, Section, Table, time_column, times
 from ..study import Study
 

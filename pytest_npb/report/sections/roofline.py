@@ -8,9 +8,10 @@ from typing import NamedTuple
 import plotly.graph_objects as go
 
 from ...analysis.roofline import NEAR, Bound, Placement, place
+from ...grouping import grouped
 from ...results.profile import Ceilings
 from .. import charts
-from ..names import EMULATED_NOTE, grouped, listed
+from ..names import EMULATED_NOTE, listed
 from ..parts import Chart, Section, number, share
 from ..profiles import MOST_DEVICES, Device, Profiled, profiled_devices
 from ..study import Study

@@ -3,9 +3,10 @@
 from ...analysis.clusters import Space, cluster
 from ...analysis.correlation import Correlation, correlate
 from ...analysis.metrics import samples
+from ...grouping import grouped
 from ...units import counted
 from .. import charts
-from ..names import EMULATED_NOTE, grouped, is_program, listed
+from ..names import EMULATED_NOTE, is_program, listed
 from ..parts import Chart, Column, Section, Table, count_column, share
 from ..profiles import profiled_devices
 from ..study import Study

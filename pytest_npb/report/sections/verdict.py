@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ...cases import order
+from ...grouping import grouped
 from ...results.gate import Comparison, Verdict, tally
 from ...results.result import FAILED, SKIPPED, VERIFIED, Result
 from ...units import counted
 from .. import charts
-from ..names import EMULATED_NOTE, card_names, grouped, is_imported, is_program, listed, typeset
+from ..names import EMULATED_NOTE, card_names, is_imported, is_program, listed, typeset
 from ..parts import (
     Cell,
     Chart,
