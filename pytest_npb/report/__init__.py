@@ -5,12 +5,10 @@ and `page` lays that out.
 """
 
 import importlib.util
-import tempfile
-import uuid
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..results.files import FileError, accessing
+from ..results.files import FileError, require_writable, write_whole
 
 if TYPE_CHECKING:
     from .study import Study
@@ -33,20 +31,11 @@ def require_possible(path: Path) -> None:
         raise ReportError(f"{path}: the report's name must end in .html")
     if path.is_dir():
         raise FileError(f"{path}: cannot be written: it is a folder")
-    with accessing(path, "written"):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()
+    require_writable(path.parent, path)
 
 
 def write_report(path: Path, study: "Study") -> None:
     from .page import render
     from .sections import sections
 
-    page = render(study, sections(study))
-    scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    with accessing(path, "written"):
-        try:
-            scratch.write_text(page, encoding="utf-8", errors="replace")
-            scratch.replace(path)
-        finally:
-            scratch.unlink(missing_ok=True)
+    write_whole(path, render(study, sections(study)))

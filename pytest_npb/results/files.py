@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -55,15 +56,27 @@ def read_runs(path: Path, complain: Callable[[str], None]) -> Iterator[Run]:
             complain(str(error))
 
 
+def require_writable(folder: Path, named: Path) -> None:
+    """Makes the folder and tries it. A fault is reported against `named`."""
+    with accessing(named, "written"):
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+
+
 def write_run(path: Path, run: Run) -> None:
+    with accessing(path, "written"):
+        Path(os.path.realpath(path)).parent.mkdir(parents=True, exist_ok=True)
+    write_whole(path, json.dumps(encode(run)) + "\n")
+
+
+def write_whole(path: Path, text: str) -> None:
     """Written aside and renamed, so that neither a reader nor a crash meets half a file."""
     target = Path(os.path.realpath(path))  # a link to a shared baseline stays a link
     scratch = target.parent / f".{uuid.uuid4().hex}.tmp"
     with accessing(path, "written"):
-        target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with scratch.open("x", encoding="utf-8") as file:
-                file.write(json.dumps(encode(run)) + "\n")
+            with scratch.open("x", encoding="utf-8", errors="replace") as file:
+                file.write(text)
                 file.flush()
                 os.fsync(file.fileno())
             scratch.replace(target)

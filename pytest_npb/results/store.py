@@ -1,6 +1,5 @@
 """The folder that keeps every run, and a baseline for each card."""
 
-import tempfile
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from .baseline import Baseline, belongs_in_a_baseline
-from .files import FileError, accessing, read_run, write_run
+from .files import FileError, accessing, read_run, require_writable, write_run
 from .result import Result
 from .schema import Run
 
@@ -55,9 +54,7 @@ class Store:
         if self.baseline_file and self.baseline_file.exists():
             read_run(self.baseline_file)
         folder = self.baseline_file.parent if self.baseline_file else self.baselines
-        with accessing(folder, "written"):
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
+        require_writable(folder, folder)
 
     def save_baseline(self, results: Iterable[Result]) -> int:
         """Takes the timings, and notes which cases were skipped. Other cases stay as they are.
