@@ -35,6 +35,8 @@ class Problem(ABC):
     multiplies_matrices: ClassVar[bool] = False  # so tensor cores count towards its peak
     uncapturable: ClassVar[str | None] = None  # why it has no graph mode
     runs_on_cpu: ClassVar[bool] = False  # on the device "cpu", which has libraries but no kernels
+    # Old name to new, without template arguments, for profiles that an earlier release stored.
+    former_kernel_names: ClassVar[Mapping[str, str]] = {}
 
     @property
     @abstractmethod

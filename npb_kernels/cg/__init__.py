@@ -1,8 +1,9 @@
 """CG: an eigenvalue of a random sparse matrix, by inverse iteration with conjugate gradients."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 from ..benchmark import Problem, Results, Values
 from ..limits import Limits
@@ -26,6 +27,13 @@ class ConjugateGradient(Problem):
     name = "cg"
     revision = 1
     tolerance = 1e-10
+    former_kernel_names: ClassVar[Mapping[str, str]] = {
+        "begin": "begin_solve",
+        "turn": "update_direction",
+        "turn_and_multiply": "update_direction_and_multiply",
+        "advance": "update_solution",
+        "measure": "compute_norms",
+    }
 
     def __post_init__(self) -> None:
         require_integer("na", self.na, 1, 2**26)
@@ -79,26 +87,26 @@ class ConjugateGradient(Problem):
 
         def cg_step(step: int) -> Iterator[Launch]:
             old_p, new_p = (other_p, p) if step % 2 else (p, other_p)
-            turn = (step, rr_shares, rho, r, old_p)
+            direction = (step, rr_shares, rho, r, old_p)
             if layout.fused:
-                yield product("turn_and_multiply", *turn, new_p, passes=3, flops=4)
+                yield product("update_direction_and_multiply", *direction, new_p, passes=3, flops=4)
             else:
-                yield sweep("turn", *turn, passes=3, flops=2)
+                yield sweep("update_direction", *direction, passes=3, flops=2)
                 yield product("multiply", p, passes=1, flops=2)
-            advance = (step, pq_shares, rho, new_p, q_parts, z, r, rr_shares)
-            yield sweep("advance", *advance, passes=5 + layout.parts, flops=6)
+            solution = (step, pq_shares, rho, new_p, q_parts, z, r, rr_shares)
+            yield sweep("update_solution", *solution, passes=5 + layout.parts, flops=6)
 
         solver = (x, z, r, p, rr_shares)
         iteration = [
             *(launch for step in range(STEPS) for launch in cg_step(step)),
             product("multiply", z, passes=1, flops=2),
-            sweep("measure", x, z, q_parts, norm_shares, passes=2 + layout.parts, flops=7),
+            sweep("compute_norms", x, z, q_parts, norm_shares, passes=2 + layout.parts, flops=7),
             sweep("normalise", float(self.shift), norm_shares, report, *solver, passes=5, flops=3),
         ]
         return Plan(
             setup=matrix.setup,
-            reset=[vectors.launch("reset", blocks, threads, x, other_p)],
-            timed=[sweep("begin", *solver, passes=4, flops=2), Loop(self.niter, iteration)],
+            reset=[vectors.launch("reset_vectors", blocks, threads, x, other_p)],
+            timed=[sweep("begin_solve", *solver, passes=4, flops=2), Loop(self.niter, iteration)],
             results=[report, matrix.nnz],
         )
 

@@ -1,5 +1,9 @@
 // Set-up: sums the outer products into the layout of layout.cuh (NPB's makea).
 // Rows are merged twice, to measure and then to store them, so no second copy of the matrix exists.
+//
+// Constants (-D):
+//   NA, NONZER  NPB's parameters
+//   and those of layout.cuh
 
 #include "cg/layout.cuh"
 

@@ -5,6 +5,14 @@
 // position, row * WIDTH + column. Zeros bridge the rare gap that is too long for GAP_BITS.
 // Eight entries make a packet, and each of a block's threads gets an equal run of packets,
 // wherever rows begin and end. So no row is padded and no thread waits for a longer row.
+//
+// Constants (-D):
+//   GROUPS, ROWS  groups of rows, and the rows in each
+//   PARTS, TILES  blocks that share a group's width, and the cells that each takes in turn
+//   WIDTH         columns in a cell
+//   THREADS       in a block of the product
+//   GAP_BITS      of an entry's gap
+//   BUNDLES       an upper bound on their number
 #pragma once
 
 #include "include/types.cuh"

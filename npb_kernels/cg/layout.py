@@ -55,7 +55,7 @@ class Layout:
 
     @property
     def fused(self) -> bool:
-        """Whether a block's slices of two vectors fit its registers: see `turn_and_multiply`."""
+        """Whether the product also updates p, which needs two vectors' slices in registers."""
         return self.tiles == 1 and self.width + self.rows <= 8 * self.threads
 
     @property

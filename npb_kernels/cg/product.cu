@@ -1,5 +1,11 @@
 // The sparse product q = A p, with p.q. Gathering p is what costs in a plain product, so each
 // cell's slice of p goes to shared memory first. That leaves the matrix to stream at memory speed.
+//
+// Constants (-D):
+//   LENGTH          of a vector, with its padding
+//   VECTOR_THREADS  in a block of vectors.cu
+//   CACHED_BUNDLES  how many of each block's bundles are to stay in L2
+//   and those of layout.cuh
 
 #include "cg/scalars.cuh"
 #include "cg/stream.cuh"
@@ -135,9 +141,10 @@ __global__ void __launch_bounds__(THREADS, 1)
 // The same for p = r + beta old_p, where a block has one small cell. It is then quicker for every
 // block to work out the slices that it needs than to spend a launch on p.
 __global__ void __launch_bounds__(THREADS, 1)
-    turn_and_multiply(const Cell* cells, const u32* starts, const Bundle* bundles, int step,
-                      const double* rr_shares, double* rho, const double* r, const double* old_p,
-                      double* p, double* q_parts, double* pq_shares) {
+    update_direction_and_multiply(const Cell* cells, const u32* starts, const Bundle* bundles,
+                                  int step, const double* rr_shares, double* rho, const double* r,
+                                  const double* old_p, double* p, double* q_parts,
+                                  double* pq_shares) {
   Workspace& shared = *dynamic_shared<Workspace>();
   const Slice<WIDTH> column_r(r + first_column(0)), column_p(old_p + first_column(0));
   Slice<ROWS> row_r(r + first_row()), row_p(old_p + first_row());

@@ -1,6 +1,12 @@
 // The vector operations of CG and of the inverse iteration around it. A thread to an element.
 // These launches are all latency, so each starts its loads before it adds up the shares.
 // Vectors have LENGTH elements, of which those past NA stay zero.
+//
+// Constants (-D):
+//   NA              the matrix's order
+//   LENGTH          of a vector, with its padding
+//   VECTOR_THREADS  in a block
+//   GROUPS, PARTS   the product's blocks, as in layout.cuh
 
 #include "cg/scalars.cuh"
 
@@ -14,7 +20,7 @@ __device__ inline double sum_parts(const double* parts, int i) {
   return sum;
 }
 
-__global__ void reset(double* x, double* p) {
+__global__ void reset_vectors(double* x, double* p) {
   x[element()] = element() < NA;
   p[element()] = 0;
 }
@@ -27,20 +33,22 @@ __device__ inline void begin_at(double x, double* z, double* r, double* p, doubl
 }
 
 // Starts to solve A z = x.
-__global__ void begin(const double* x, double* z, double* r, double* p, double* rr_shares) {
+__global__ void begin_solve(const double* x, double* z, double* r, double* p, double* rr_shares) {
   begin_at(x[element()], z, r, p, rr_shares);
 }
 
-// The new direction.
-__global__ void turn(int step, const double* rr_shares, double* rho, const double* r, double* p) {
+// p = r + beta p.
+__global__ void update_direction(int step, const double* rr_shares, double* rho, const double* r,
+                                 double* p) {
   const int i = element();
   const double r_i = r[i], p_i = p[i];
   p[i] = fma(find_beta(step, rr_shares, rho), p_i, r_i);
 }
 
-// The step along it, given q = A p.
-__global__ void advance(int step, const double* pq_shares, const double* rho, const double* p,
-                        const double* q_parts, double* z, double* r, double* rr_shares) {
+// z += alpha p and r -= alpha q, given q = A p.
+__global__ void update_solution(int step, const double* pq_shares, const double* rho,
+                                const double* p, const double* q_parts, double* z, double* r,
+                                double* rr_shares) {
   const int i = element();
   const double p_i = p[i], q_i = sum_parts(q_parts, i), z_i = z[i], old_r = r[i], rr = rho[step];
   const double alpha = quotient(rr, sum_shares<kProductBlocks>(pq_shares));
@@ -54,7 +62,8 @@ struct Norms {
   double residual[kVectorBlocks], xz[kVectorBlocks], zz[kVectorBlocks];
 };
 
-__global__ void measure(const double* x, const double* z, const double* az_parts, Norms* shares) {
+__global__ void compute_norms(const double* x, const double* z, const double* az_parts,
+                              Norms* shares) {
   const int i = element();
   const double x_i = x[i], z_i = z[i], residual = x_i - sum_parts(az_parts, i);
   write_share(residual * residual, shares->residual);

@@ -52,7 +52,7 @@ class EmbarrassinglyParallel(Problem):
         arrivals = Buffer("arrivals", 1, np.uint32)
         spans = [(first, min(first + per_launch, chunks)) for first in range(0, chunks, per_launch)]
         return Plan(
-            reset=[source.launch("clear", 1, totals.count, totals, arrivals)],
+            reset=[source.launch("clear_totals", 1, totals.count, totals, arrivals)],
             timed=[
                 source.launch(
                     "tally_deviates",

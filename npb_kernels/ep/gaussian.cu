@@ -59,7 +59,7 @@ __device__ inline int annulus(double x, double y) {
   return int(__hiloint2double(high, 0));
 }
 
-__global__ void clear(double* totals, u32* arrivals) {
+__global__ void clear_totals(double* totals, u32* arrivals) {
   totals[threadIdx.x] = 0;
   if (threadIdx.x == 0) *arrivals = 0;
 }

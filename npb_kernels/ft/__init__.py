@@ -1,7 +1,9 @@
 """FT: the heat equation on a periodic grid, solved by three-dimensional Fourier transforms."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -26,6 +28,11 @@ class FourierTransform(Problem):
     name = "ft"
     revision = 1
     tolerance = 1e-12
+    former_kernel_names: ClassVar[Mapping[str, str]] = {
+        "start": "tabulate_factors",
+        "finish_step": "compute_checksum",
+        "clear": "clear_progress",
+    }
 
     def __post_init__(self) -> None:
         for axis in ("nx", "ny", "nz"):
@@ -56,7 +63,7 @@ class FourierTransform(Problem):
         step = [
             *passes.inverse(decay, spectrum, field),
             steps.launch(
-                "finish_step",
+                "compute_checksum",
                 1,
                 SAMPLES,
                 *(field, checksums, decay, time),
@@ -66,7 +73,7 @@ class FourierTransform(Problem):
         ]
         return Plan(
             timed=[
-                steps.launch("start", 1, SAMPLES, roots, decay, time, traffic=tables),
+                steps.launch("tabulate_factors", 1, SAMPLES, roots, decay, time, traffic=tables),
                 *passes.forward(field, spectrum),
                 Loop(self.niter, step),
             ],

@@ -1,4 +1,6 @@
 // The second pass of a transform, where a band fits in a block: the rest of y, then x.
+//
+// Constants (-D): those of tile.cuh and grid.cuh.
 
 #include "ft/tile.cuh"
 

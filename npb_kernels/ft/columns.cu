@@ -2,6 +2,8 @@
 //
 // It conjugates what it reads, so one direction of transform serves both ways: the spectrum is held
 // as its conjugate, and the field comes out as itself.
+//
+// Constants (-D): those of tile.cuh and grid.cuh.
 
 #include "ft/tile.cuh"
 #include "include/random.cuh"

@@ -2,6 +2,11 @@
 //
 // Every layout only permutes the bits of x, y and z. Places therefore add: a kernel works out one
 // for each thread, and the offsets of that thread's other points are constants.
+//
+// Constants (-D):
+//   NX, NY, NZ  points along each axis
+//   BANDS       in a plane; 1 if y is not shared between the passes
+//   ABREAST     columns that the spectrum interleaves
 #pragma once
 
 #include "ft/complex.cuh"

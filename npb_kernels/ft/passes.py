@@ -69,7 +69,7 @@ class Passes:
         # Far enough behind that a plane is seldom waited for, and near enough to find it in L2.
         planes = self._source("planes", tiling, LAG=nx * ny // tiling.size + blocks // 4)
         return [
-            planes.launch("clear", 1, 1024, self._progress, traffic=self._progress.nbytes),
+            planes.launch("clear_progress", 1, 1024, self._progress, traffic=self._progress.nbytes),
             planes.launch(
                 "transform_planes",
                 blocks,

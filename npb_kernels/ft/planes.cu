@@ -2,6 +2,10 @@
 //
 // Each ticket is for one tile of rows, and then for the tile along y that is LAG tickets behind it.
 // A plane is thus finished while it is still in L2, and makes one trip to memory for both axes.
+//
+// Constants (-D):
+//   LAG  tickets between a tile's turn along x and its turn along y
+//   and those of tile.cuh and grid.cuh
 
 #include "ft/tile.cuh"
 
@@ -53,6 +57,6 @@ __global__ void __launch_bounds__(kThreads, RESIDENT)
   }
 }
 
-__global__ void clear(int* progress) {
+__global__ void clear_progress(int* progress) {
   for (int i = threadIdx.x; i <= NZ; i += blockDim.x) progress[i] = 0;
 }

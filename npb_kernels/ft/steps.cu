@@ -1,4 +1,8 @@
 // What happens between transforms: the tables that they read, and each step's checksum.
+//
+// Constants (-D):
+//   SAMPLES  points in a checksum, and threads in the block
+//   and those of grid.cuh
 
 #include "ft/grid.cuh"
 #include "include/reduce.cuh"
@@ -15,7 +19,8 @@ __device__ inline void tabulate_decay(int time, double* decay) {
   }
 }
 
-__global__ void __launch_bounds__(SAMPLES) start(Complex* roots, double* decay, int* time) {
+__global__ void __launch_bounds__(SAMPLES)
+    tabulate_factors(Complex* roots, double* decay, int* time) {
   for (int k = threadIdx.x; k < kLongestAxis / 2; k += SAMPLES) {
     const double angle = 2 * kPi * k / kLongestAxis;
     roots[k] = {cos(angle), -sin(angle)};
@@ -24,8 +29,9 @@ __global__ void __launch_bounds__(SAMPLES) start(Complex* roots, double* decay, 
   if (threadIdx.x == 0) *time = 1;
 }
 
+// Also tabulates the next step's decay.
 __global__ void __launch_bounds__(SAMPLES)
-    finish_step(const Complex* field, Complex* checksums, double* decay, int* time) {
+    compute_checksum(const Complex* field, Complex* checksums, double* decay, int* time) {
   const int now = *time, j = threadIdx.x + 1;
   const Complex sample = field[Field::at(j % NX, 3 * j % NY, 5 * j % NZ)];
   tabulate_decay(now + 1, decay);

@@ -2,6 +2,11 @@
 //
 // A tile has TILE points, POINTS to a thread. Each stage of Stockham's algorithm takes up to POINTS
 // points within a thread, so a line of 32 x 16 points crosses shared memory only once.
+//
+// Constants (-D):
+//   TILE, POINTS  points in a tile, and in a thread
+//   RESIDENT      blocks on a multiprocessor
+//   and those of grid.cuh
 #pragma once
 
 #include "ft/butterflies.cuh"

@@ -99,11 +99,11 @@ class IntegerSort(Problem):
             ],
             reset=[
                 drawing.launch("draw_keys", 1, THREADS, 2 * self.niter + 1, keys),
-                drawing.launch("start_round", 1, 1, tickets),
+                drawing.launch("clear_tickets", 1, 1, tickets),
             ],
             timed=[Loop(self.niter, [sort, tally])],
             finish=[
-                checking.launch("prepare", *grid, keys, test_index, scratch, findings),
+                checking.launch("clear_placed_keys", *grid, keys, test_index, scratch, findings),
                 checking.launch("sum_ranks", *grid, table, findings),
                 checking.launch("place_keys", *grid, keys, table, scratch),
                 checking.launch("check_order", *grid, scratch, findings),

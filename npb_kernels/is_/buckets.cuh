@@ -3,6 +3,13 @@
 // A key's bits are, from the top: quarter, bucket, offset. So a bucket has one stripe of values in
 // each quarter of the range. The keys' density is a cubic B-spline, whose four pieces add up to a
 // constant: all buckets get the same load. Only speed depends on that.
+//
+// Constants (-D):
+//   KEYS_LOG2, VALUES_LOG2  the numbers of keys and of values, as powers of two
+//   BUCKETS, STRIPE         buckets, and the values that each has in a quarter
+//   REMAINDER_BYTES         2 or 4
+//   TILE                    keys that a block sorts at a time
+//   COUNTERS                values that a block counts
 #pragma once
 
 #include "is_/problem.cuh"

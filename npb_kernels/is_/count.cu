@@ -1,5 +1,11 @@
 // The second half of a ranking: counts each slice's keys by value in shared memory, and turns the
 // counts into ranks. A quarter of the block's threads looks after each of the slice's stripes.
+//
+// Constants (-D):
+//   COUNT_THREADS  in a block
+//   LANES          threads that share a bucket's run in a tile
+//   SORT_BLOCKS    of sort.cu
+//   and those of buckets.cuh
 
 #include "include/scan.cuh"
 #include "is_/buckets.cuh"

@@ -1,4 +1,7 @@
 // Draws the keys: each is the mean of four uniform numbers, scaled to the range of values.
+//
+// Constants (-D):
+//   KEYS_LOG2, VALUES_LOG2  the numbers of keys and of values, as powers of two
 
 #include "include/random.cuh"
 #include "is_/problem.cuh"
@@ -19,4 +22,4 @@ __global__ void draw_keys(i64 count, u32* keys) {
   }
 }
 
-__global__ void start_round(u64* tickets) { *tickets = 0; }
+__global__ void clear_tickets(u64* tickets) { *tickets = 0; }

@@ -14,6 +14,5 @@ static_assert(Index(kKeys) == kKeys && Rank(kKeys) == kKeys && u32(kValues) == k
 // Neighbours that move together, in loads and stores of 16 bytes.
 template <class T, int Count = 16 / sizeof(T)>
 struct alignas(16) Vector {
-  static constexpr int kCount = Count;
   T at[Count];
 };

@@ -1,5 +1,11 @@
 // The first half of a ranking: sorts each tile of keys by bucket in shared memory, and stores it as
 // remainders. Global atomics, which a plain histogram spends its time on, are not needed.
+//
+// Constants (-D):
+//   NITER                      NPB's number of iterations
+//   SORT_BLOCKS, SORT_THREADS  the launch's shape
+//   COPIES                     of each bucket's cursor
+//   and those of buckets.cuh
 
 #include "include/scan.cuh"
 #include "is_/buckets.cuh"

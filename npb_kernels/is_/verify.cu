@@ -1,4 +1,7 @@
 // NPB's full verification: the last table places every key, and the result must be in order.
+//
+// Constants (-D):
+//   KEYS_LOG2, VALUES_LOG2  the numbers of keys and of values, as powers of two
 
 #include "include/reduce.cuh"
 #include "is_/problem.cuh"
@@ -22,7 +25,8 @@ __device__ inline void add_to(u64& total, u64 value) {
   if (threadIdx.x == 0) atomicAdd(&total, value);
 }
 
-__global__ void prepare(const u32* keys, const i64* test_index, u32* placed, Findings* findings) {
+__global__ void clear_placed_keys(const u32* keys, const i64* test_index, u32* placed,
+                                  Findings* findings) {
   for_each_below(1, [&](i64) {
     *findings = {};
     for (int i = 0; i < kTestKeys; ++i) findings->test_keys[i] = keys[test_index[i]];

@@ -1,6 +1,8 @@
 """MG: V-cycles of multigrid for Poisson's equation on a periodic cube."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -25,6 +27,10 @@ class MultiGrid(Problem):
     name = "mg"
     revision = 1
     tolerance = 1e-8
+    former_kernel_names: ClassVar[Mapping[str, str]] = {
+        "finest": "update_finest_grid",
+        "correct": "interpolate_and_smooth",
+    }
 
     def __post_init__(self) -> None:
         require_power_of_two("n", self.n, 8, 4096)
@@ -52,7 +58,10 @@ class MultiGrid(Problem):
 
         def iteration(done: int, *, last: bool = False) -> list[Launch]:
             old, new = u[done % 2], u[1 - done % 2]
-            return [*cycle.coarse, cycle.finest(old, new, norms, restrict=not last, measure=last)]
+            return [
+                *cycle.coarse,
+                cycle.finest(old, new, norms, restrict=not last, take_norms=last),
+            ]
 
         pairs, odd = divmod(self.niter - 1, 2)
         charging = Source.of("mg/charges.cu", N=self.n, CANDIDATES=CANDIDATES)
@@ -63,9 +72,9 @@ class MultiGrid(Problem):
                 charging.launch("find_candidates", *grid, candidates, count),
                 charging.launch("place_charges", 1, CANDIDATES, candidates, count, cycle.charges),
             ],
-            reset=[cycle.pointwise.launch("clear", *grid, u[0], cycle.arrivals)],
+            reset=[cycle.pointwise.launch("clear_solution", *grid, u[0], cycle.arrivals)],
             timed=[
-                cycle.finest(*u, first_norms, correct=False, restrict=True, measure=True),
+                cycle.finest(*u, first_norms, correct=False, restrict=True, take_norms=True),
                 *([Loop(pairs, iteration(0) + iteration(1))] if pairs else []),
                 *(iteration(0) if odd else []),
                 *iteration(odd, last=True),

@@ -1,5 +1,9 @@
 // Places the charges where a random field has its ten least and ten greatest values (zran3).
 // The field is never stored: a first pass keeps the few draws near either end of their range.
+//
+// Constants (-D):
+//   N           points along an edge of the finest grid
+//   CANDIDATES  the length of the list of extreme draws
 
 #include "include/random.cuh"
 #include "mg/charges.cuh"

@@ -1,4 +1,8 @@
 // The parts of the V-cycle that take a thread for each point.
+//
+// Constants (-D):
+//   N                                   points along an edge of the finest grid
+//   S_CENTRE, S_FACE, S_EDGE, S_CORNER  the smoother's weights
 
 #include "mg/operators.cuh"
 
@@ -58,7 +62,7 @@ __global__ void __launch_bounds__(n * n * n) solve_coarsest(const double* r, dou
   u[threadIdx.x] = v_cycle<n>(r[threadIdx.x]);
 }
 
-__global__ void clear(double* u, u32* arrivals) {
+__global__ void clear_solution(double* u, u32* arrivals) {
   const i64 threads = i64(gridDim.x) * blockDim.x;
   for (i64 i = blockIdx.x * blockDim.x + threadIdx.x; i < i64(N) * N * N; i += threads) u[i] = 0;
   if (blockIdx.x == 0 && threadIdx.x == 0) *arrivals = 0;

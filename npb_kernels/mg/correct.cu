@@ -1,10 +1,17 @@
 // The way back up the V-cycle, on the grids between the coarsest and the finest.
+//
+// Constants (-D):
+//   N                                   points along an edge of the finest grid
+//   S_CENTRE, S_FACE, S_EDGE, S_CORNER  the smoother's weights
+//   WARPS, ROWS                         warps in a block, and rows in a thread's patch
+//   RESIDENT                            blocks on a multiprocessor
+//   STAGED                              whether planes are fetched through shared memory
 
 #include "mg/stages.cuh"
 
 // u = Q coarse_u, then u += S (r - A u).
 __global__ void __launch_bounds__(kThreads, RESIDENT)
-    correct(int depth, int n, const double* r, const double* coarse_u, double* u) {
+    interpolate_and_smooth(int depth, int n, const double* r, const double* coarse_u, double* u) {
   constexpr int kHalo = 2;
   __shared__ Borders borders[2];
   const Column<kHalo> column(n, depth);

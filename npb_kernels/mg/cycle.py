@@ -75,18 +75,21 @@ class Cycle:
         *,
         correct: bool = True,
         restrict: bool,
-        measure: bool,
+        take_norms: bool,
     ) -> Launch:
         below = self._n // 2
         correcting = TRANSFER_FLOPS + RESIDUAL_FLOPS + SMOOTHING_FLOPS
         return self._launch(
             "mg/finest.cu",
-            f"finest<{correct}, {restrict}, {measure}>".lower(),
+            f"update_finest_grid<{correct}, {restrict}, {take_norms}>".lower(),
             self._finest_march(correct),
             *(self.charges, old, self._u[below], new, self._r[below]),
             *(self._partials, self.arrivals, norms),
             traffic=8 + 9 * correct + restrict,
-            flops=correct * correcting + RESIDUAL_FLOPS + restrict * TRANSFER_FLOPS + 2 * measure,
+            flops=correct * correcting
+            + RESIDUAL_FLOPS
+            + restrict * TRANSFER_FLOPS
+            + 2 * take_norms,
         )
 
     def _finest_march(self, correct: bool) -> March:
@@ -114,7 +117,7 @@ class Cycle:
         large = March(m, halo=2, rows=4, resident=1, staged=self._staged)
         return self._launch(
             "mg/correct.cu",
-            "correct",
+            "interpolate_and_smooth",
             large if m > SMALL else March(m, halo=2, rows=2, resident=2),
             *(m, self._r[m], self._u[m // 2], self._u[m]),
             traffic=17,

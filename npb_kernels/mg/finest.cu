@@ -1,4 +1,11 @@
 // Everything that a V-cycle does on the finest grid, in one pass. No residual is ever in memory.
+//
+// Constants (-D):
+//   N                                   points along an edge of the finest grid
+//   S_CENTRE, S_FACE, S_EDGE, S_CORNER  the smoother's weights
+//   WARPS, ROWS                         warps in a block, and rows in a thread's patch
+//   RESIDENT                            blocks on a multiprocessor
+//   STAGED                              whether planes are fetched through shared memory
 
 #include "include/reduce.cuh"
 #include "mg/stages.cuh"
@@ -36,10 +43,11 @@ struct Norms {
 
 // `Correct` ends a cycle: u += Q coarse_u, then u += S (v - A u), into `new_u`. The residual of the
 // result then goes to the coarser grid to begin the next cycle, into the norms, or both.
-template <bool Correct, bool Restrict, bool Measure>
+template <bool Correct, bool Restrict, bool TakeNorms>
 __global__ void __launch_bounds__(kThreads, RESIDENT)
-    finest(int depth, const Charge* charges, const double* u, const double* coarse_u, double* new_u,
-           double* coarse_r, double* partials, u32* arrivals, double* totals) {
+    update_finest_grid(int depth, const Charge* charges, const double* u, const double* coarse_u,
+                       double* new_u, double* coarse_r, double* partials, u32* arrivals,
+                       double* totals) {
   constexpr int kHalo = Correct ? 4 : 2;
   __shared__ Borders borders[2];
   const Column<kHalo> column(N, depth);
@@ -74,11 +82,11 @@ __global__ void __launch_bounds__(kThreads, RESIDENT)
         column.store(new_u, z -= 2, p);
       }
       const Patch r = new_residual.advance(p, nothing, borders[turn++ % 2]);
-      if (Measure) norms.add(column, r, z - 1);
+      if (TakeNorms) norms.add(column, r, z - 1);
       if (Restrict) restricting.advance(column, r, z - 1, !odd, coarse_r);
     }
   }
   __syncthreads();
   if (Restrict) restricting.finish(column, column.end - 1, coarse_r);
-  if (Measure) norms.finish(partials, arrivals, totals);
+  if (TakeNorms) norms.finish(partials, arrivals, totals);
 }
