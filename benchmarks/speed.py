@@ -25,6 +25,8 @@ CLASSES = "SWABC"
 PEERS = json.loads(Path(__file__).with_name("peers-h100.json").read_text(encoding="utf-8"))
 
 Results = dict[tuple[str, str], Result]  # by benchmark and class
+Seconds = dict[str, float]  # by benchmark
+Row = dict[str, str | None]
 
 
 def measure(store: str) -> None:
@@ -47,8 +49,26 @@ def milliseconds(seconds: float) -> str:
     return f"{seconds * 1e3:.0f}" if seconds >= 0.1 else f"{seconds * 1e3:#.3g}"
 
 
-def speed_row(title: str, cells: dict[str, str], mean: str | None = None) -> dict[str, str | None]:
+def row(title: str, cells: dict[str, str], mean: str | None = None) -> Row:
     return {"": title, **{name.upper(): cells.get(name) for name in BENCHMARKS}, "Mean": mean}
+
+
+def time_row(title: str, times: Seconds) -> Row:
+    return row(f"{title}, ms", {name: milliseconds(seconds) for name, seconds in times.items()})
+
+
+def ratio_row(title: str, theirs: Seconds, ours: Seconds) -> Row:
+    ratios = {name: theirs[name] / ours[name] for name in ours}
+    cells = {name: f"{ratio:.1f}x" for name, ratio in ratios.items()}
+    return row(title, cells, f"{geometric_mean(ratios.values()):.1f}x")
+
+
+def of_class(times: dict[str, dict[str, float]], letter: str) -> Seconds:
+    return {name: by_class[letter] for name, by_class in times.items() if letter in by_class}
+
+
+def fastest(*programs: Seconds) -> Seconds:
+    return {name: min(each[name] for each in programs if name in each) for name in BENCHMARKS}
 
 
 def speed_table(results: Results) -> str:
@@ -57,14 +77,18 @@ def speed_table(results: Results) -> str:
         ours = {name: each.median for (name, of), each in results.items() if of == letter}
         if not ours:
             continue
-        peer = {name: PEERS["npb_gpu_seconds"][name][letter] for name in ours}
-        best = {name: PEERS["fastest_peer_seconds"][name][letter] for name in ours}
-        for title, times in [(f"Class {letter}, ms", ours), ("NPB-GPU, ms", peer)]:
-            rows.append(speed_row(title, {name: milliseconds(s) for name, s in times.items()}))
-        for title, times in [("Ratio", peer), ("Ratio to the fastest peer", best)]:
-            ratios = {name: times[name] / ours[name] for name in ours}
-            cells = {name: f"{ratio:.1f}x" for name, ratio in ratios.items()}
-            rows.append(speed_row(title, cells, f"{geometric_mean(ratios.values()):.1f}x"))
+        peers = {
+            program: of_class(times, letter)
+            for program, times in PEERS["seconds_on_the_same_card"].items()
+        }
+        best = fastest(*peers.values(), of_class(PEERS["best_seconds_in_other_runs"], letter))
+        rows += [
+            ratio_row(f"Class {letter}: ratio to the fastest peer", best, ours),
+            time_row("Ours", ours),
+            time_row("The fastest peer", best),
+            *(time_row(program, times) for program, times in peers.items()),
+            ratio_row("Ratio to the faster of those two", fastest(*peers.values()), ours),
+        ]
     return markdown_table(rows)
 
 

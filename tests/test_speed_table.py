@@ -7,16 +7,26 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "pytest_npb/references/h100.json"
+PEERS = json.loads((ROOT / "benchmarks/peers-h100.json").read_text())
 
 
-def test_the_ratio_is_the_peers_time_over_ours():
+def test_a_class_leads_with_the_fastest_peers_time_over_ours():
     command = [sys.executable, ROOT / "benchmarks/speed.py", REFERENCE]
     table = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    rows = [[cell.strip() for cell in line.split("|")[1:3]] for line in table.splitlines()]
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines()]
+    ft = rows[0].index("FT")
+    first = next(i for i, row in enumerate(rows) if "Class C" in row[0])
+
     entries = json.loads(REFERENCE.read_text())["benchmarks"]
-    (ours,) = (each["stats"]["median"] for each in entries if each["param"] == "bt-C-graph")
-    first = rows.index(["Class C, ms", f"{ours * 1e3:.0f}"])
-    assert rows[first + 1 : first + 3] == [
-        ["NPB-GPU, ms", "4297"],
-        ["Ratio", f"{4.297 / ours:.1f}x"],
+    (ours,) = (each["stats"]["median"] for each in entries if each["param"] == "ft-C-graph")
+    npb_gpu, snu = (times["ft"]["C"] for times in PEERS["seconds_on_the_same_card"].values())
+    best = min(snu, PEERS["best_seconds_in_other_runs"]["ft"]["C"])
+    assert snu < npb_gpu
+    assert [(row[0], row[ft]) for row in rows[first : first + 6]] == [
+        ("Class C: ratio to the fastest peer", f"{best / ours:.1f}x"),
+        ("Ours, ms", f"{ours * 1e3:.1f}"),
+        ("The fastest peer, ms", f"{best * 1e3:.0f}"),
+        ("NPB-GPU, ms", f"{npb_gpu * 1e3:.0f}"),
+        ("SNU-NPB, ms", f"{snu * 1e3:.0f}"),
+        ("Ratio to the faster of those two", f"{snu / ours:.1f}x"),
     ]
