@@ -16,7 +16,7 @@ from npb_kernels import catalogue
 from npb_kernels.devices import open_device
 from npb_kernels.plan import Loop, Step, unrolled
 from npb_kernels.runner import Runner
-from pytest_npb.importers.nsight_csv import read_table
+from pytest_npb.storage.importers.nsight_csv import read_table
 
 MARK = "declared:"
 DRAM = ("dram__bytes_read.sum", "dram__bytes_write.sum")

@@ -16,10 +16,11 @@ from statistics import geometric_mean
 from npb_kernels.catalogue import BENCHMARKS, find_problem
 from npb_kernels.limits import H100
 from npb_kernels.plan import unrolled
-from pytest_npb.results.files import FileError, read_runs
-from pytest_npb.results.result import Result
-from pytest_npb.tables import markdown_table
-from pytest_npb.units import format_bytes
+from pytest_npb.model.result import Result
+from pytest_npb.model.units import format_bytes
+from pytest_npb.storage.files import FileError, read_runs
+from pytest_npb.views.table import Table
+from pytest_npb.views.text import markdown_table
 
 CLASSES = "SWABC"
 PEERS = json.loads(Path(__file__).with_name("peers-h100.json").read_text(encoding="utf-8"))
@@ -89,7 +90,7 @@ def speed_table(results: Results) -> str:
             *(time_row(program, times) for program, times in peers.items()),
             ratio_row("Ratio to the faster of those two", fastest(*peers.values()), ours),
         ]
-    return markdown_table(rows)
+    return markdown_table(Table.of("", rows))
 
 
 def ceiling_table(results: Results, letter: str = "C") -> str:
@@ -109,7 +110,7 @@ def ceiling_table(results: Results, letter: str = "C") -> str:
                     "Of the FP64 rate": f"{computed / PEERS['flops_per_second']:.0%}",
                 }
             )
-    return markdown_table(rows)
+    return markdown_table(Table.of("", rows))
 
 
 def main() -> None:

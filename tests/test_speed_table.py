@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-REFERENCE = ROOT / "pytest_npb/references/h100.json"
+REFERENCE = ROOT / "pytest_npb/storage/references/h100.json"
 PEERS = json.loads((ROOT / "benchmarks/peers-h100.json").read_text())
 
 

@@ -1,1 +1,1 @@
-"""What profiles say about kernels: the analyses of the Cactus study, and of regressions."""
+"""Every choice among results, every verdict and every ratio, each computed once."""

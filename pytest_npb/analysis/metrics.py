@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from npb_kernels import catalogue
 
-from ..results.profile import Kernel, Profile
-from ..results.result import Result
+from ..model.profile import Kernel
+from ..model.result import Result
 from .roofline import Placement, place
 
 MOST_KERNELS = 50  # of one program; a framework can launch thousands that take no time
@@ -29,8 +29,8 @@ def samples(results: Iterable[Result]) -> list[Sample]:
     """The kernels of the profiled results. A problem's modes share theirs, so one mode counts."""
     problems = {}
     for result in sorted(results, key=lambda each: (each.mode == "eager", each.measured_at)):
-        if profile := Profile.of(result):
-            case = result.name.replace(f"-{result.mode}", "")
+        if profile := result.profile:
+            case = result.problem
             problems[result.card, case] = [
                 Sample(_suite(result), case, kernel.name, profile.share(kernel), metrics)
                 for kernel in profile.kernels[:MOST_KERNELS]

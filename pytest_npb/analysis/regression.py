@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..results.profile import Kernel, Profile
-from ..results.result import Result
-from ..units import format_seconds
+from ..model.profile import Kernel
+from ..model.result import Result
 
 GAPS = "idle gaps"
 ENOUGH = 0.8  # of what was lost, for the culprits to explain
@@ -19,15 +18,10 @@ class Culprit:
     share: float  # of the slowdown of the timed rounds
     changes: list[str]  # as "registers 64 -> 80"
 
-    def __str__(self) -> str:
-        before = format_seconds(self.old_seconds) if self.old_seconds else "none"
-        facts = [f"{before} -> {format_seconds(self.new_seconds)}", *self.changes]
-        return f"{self.name} for {self.share:.0%} ({', '.join(facts)})"
-
 
 def culprits(old: Result, new: Result) -> list[Culprit]:
     """The fewest that explain most of the slowdown. Empty unless both hold a profile."""
-    before, after = Profile.of(old), Profile.of(new)
+    before, after = old.profile, new.profile
     if not (before and after and new.median > old.median):
         return []
     lost = new.median - old.median
@@ -43,15 +37,6 @@ def culprits(old: Result, new: Result) -> list[Culprit]:
         if suspect.share >= 0.01 and sum(each.share for each in found) < ENOUGH:
             found.append(suspect)
     return found
-
-
-def explain(old: Result, new: Result) -> str | None:
-    """A sentence for a verdict of "slower", or None unless both hold a profile."""
-    if not (Profile.of(old) and Profile.of(new)):
-        return None
-    if found := culprits(old, new):
-        return f"Accounted for by {'; '.join(map(str, found))}"
-    return "No kernel was slower when profiled, so the slowdown came and went"
 
 
 def _changes(old: Kernel, new: Kernel) -> list[str]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from ..results.profile import Ceilings, Kernel
+from ..model.profile import Ceilings, Kernel
 
 # Of the nearer ceiling. Arithmetic with no multiply-add in it is at its own limit at one half.
 NEAR = 0.4

@@ -12,7 +12,7 @@ from npb_kernels.devices import Device, DeviceUnavailable, diagnosis
 from npb_kernels.devices.cpu import available_cores, cpu_model
 
 from .. import __version__
-from ..results.environment import CPU, Environment
+from ..model.environment import CPU, Environment
 from . import nvml
 
 

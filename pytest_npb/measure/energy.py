@@ -7,11 +7,11 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pynvml
 
-from ..results.environment import Environment
+from ..model.environment import Environment
+from ..model.result import Energy
 from . import nvml
 
 POWERCAP = Path("/sys/class/powercap")
@@ -62,8 +62,8 @@ def find_meter(where: Environment) -> Meter | None:
 
 def measure_energy(
     where: Environment, repeat: Callable[[], object], run_seconds: float
-) -> dict[str, Any] | None:
-    """What `extras["energy"]` holds for a run of that length. None if it cannot be measured."""
+) -> Energy | None:
+    """Of a run of that length. None if it cannot be measured."""
     if not (meter := find_meter(where)):
         return None
     samples: Samples = []
@@ -87,12 +87,7 @@ def measure_energy(
     watts = meter.watts([sample for sample in samples if sample[0] >= settled])
     if not watts or watts < 0:  # a counter that stands still, or was reset
         return None
-    return {
-        "joules": watts * run_seconds,
-        "watts": watts,
-        "seconds": time.monotonic() - settled,
-        "source": meter.source,
-    }
+    return Energy(watts * run_seconds, watts, meter.source, time.monotonic() - settled)
 
 
 class Rapl:

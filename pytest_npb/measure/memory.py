@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from npb_kernels.devices import Device, DeviceUnavailable
 from npb_kernels.limits import GIB, MIB
 
-from ..units import format_bytes, parse_bytes, parse_percentage
+from ..model.units import format_bytes, parse_bytes, parse_percentage
 
 RESERVE = 128 * MIB  # of the free memory, for modules and graphs
 LARGEST_CONTEXT = 1 * GIB  # what CUDA itself may hold; more than that is someone else's

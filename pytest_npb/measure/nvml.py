@@ -7,7 +7,7 @@ from typing import Any
 
 import pynvml
 
-from ..results.environment import Environment
+from ..model.environment import Environment
 
 # NVML's bits for a clock held down under load. Idling and the user's own settings are not that.
 THROTTLE_REASONS = {

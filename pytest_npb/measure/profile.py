@@ -13,7 +13,7 @@ from npb_kernels.plan import Launch, Step, buffers_of, unrolled
 from npb_kernels.profiling import Probes, Tracer, open_tracer
 from npb_kernels.runner import Outcome, Runner
 
-from ..results.profile import EMULATED, MEASURED, Ceilings, Kernel, Profile, combine
+from ..model.profile import EMULATED, MEASURED, Ceilings, Kernel, Profile, combine
 from .serve import tell
 
 PASSES = 5

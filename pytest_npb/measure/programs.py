@@ -12,10 +12,10 @@ from pathlib import Path
 
 from npb_kernels.devices.cpu import available_cores
 
-from ..cases import Case
-from ..importers import Text
-from ..importers.npb_results import read_logs
-from ..results.result import VERIFIED, Result
+from ..model.case import Case
+from ..model.result import VERIFIED, Result
+from ..storage.importers import Text
+from ..storage.importers.npb_results import read_logs
 from . import cards
 from .energy import measure_energy
 from .serve import PR_SET_PDEATHSIG, tell
@@ -56,7 +56,7 @@ def take_program(request: Request, program: Path) -> Result:
     seconds = rounds.sample(run, tell)
     reported = runs[-1].where
     result = dataclasses.replace(
-        request.case.blank_result(),
+        Result.planned(request.case),
         status=VERIFIED,
         implementation=runs[-1].implementation,
         environment=dataclasses.replace(
@@ -65,8 +65,8 @@ def take_program(request: Request, program: Path) -> Result:
         takes=[seconds],
         end_to_end=statistics.median(each.end_to_end or 0 for each in runs[-len(seconds) :]),
     )
-    if request.energy and (energy := measure_energy(where, run, result.median)):
-        result.extras["energy"] = energy
+    if request.energy:
+        result = dataclasses.replace(result, energy=measure_energy(where, run, result.median))
     return result
 
 

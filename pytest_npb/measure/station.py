@@ -10,10 +10,10 @@ from typing import Self
 
 from npb_kernels.devices import DeviceError, DeviceUnavailable, MissingLibrary
 
-from ..cases import Case
-from ..results.environment import CPU, EMULATED, Environment
-from ..results.result import Result
-from ..settings import Settings
+from ..model.case import Case
+from ..model.environment import CPU, EMULATED, Environment
+from ..model.result import Result
+from ..model.settings import Settings
 from . import cards
 from .locks import card_lock
 from .programs import find_program, take_program

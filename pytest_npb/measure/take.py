@@ -5,16 +5,15 @@ import dataclasses
 import math
 import statistics
 from dataclasses import dataclass
-from typing import Any
 
 from npb_kernels.devices import Device, OutOfMemory
 from npb_kernels.devices.host import available_memory
 from npb_kernels.plan import Plan
 from npb_kernels.runner import Outcome, Runner
 
-from ..cases import Case
-from ..results.result import VERIFIED, Result
-from ..units import format_bytes
+from ..model.case import Case
+from ..model.result import VERIFIED, Energy, Result
+from ..model.units import format_bytes
 from . import cards
 from .contention import contended
 from .energy import measure_energy
@@ -50,9 +49,10 @@ def take(request: Request) -> Result:
         with runner:
             result = _timed(request, runner)
             if request.energy:
-                result.extras.update(_energy(result, runner))
+                result = dataclasses.replace(result, energy=_energy(result, runner))
         if request.profile:
-            result.extras["profile"] = measure_profile(runner, room.available, _verify).to_plain()
+            profile = measure_profile(runner, room.available, _verify)
+            result = dataclasses.replace(result, profile=profile)
     except OutOfMemory as error:
         raise DoesNotFit(
             f"needs {format_bytes(runner.plan.device_bytes)}, which was free a moment ago: another "
@@ -91,7 +91,7 @@ def _timed(request: Request, runner: Runner) -> Result:
     median = statistics.median(seconds)  # which is all that a CPU needs: its data is in place
     launch = {} if case.on_cpu else {"launch": statistics.fmean(launching[-len(seconds) :])}
     return dataclasses.replace(
-        case.blank_result(),
+        Result.planned(case),
         status=VERIFIED,
         implementation="SciPy" if case.on_cpu else None,
         environment=environment,
@@ -100,11 +100,11 @@ def _timed(request: Request, runner: Runner) -> Result:
         peak=runner.peak,
         memory_bytes=int(runner.plan.buffer_bytes if case.on_cpu else runner.plan.device_bytes),
         overheads=runner.overheads | launch,
-        extras={"core_share": contention.core_share} if contention else {},
+        core_share=contention.core_share if contention else None,
     )
 
 
-def _energy(result: Result, runner: Runner) -> dict[str, Any]:
+def _energy(result: Result, runner: Runner) -> Energy | None:
     tell("measuring energy")
     times = 1
 
@@ -112,8 +112,7 @@ def _energy(result: Result, runner: Runner) -> dict[str, Any]:
         nonlocal times
         times = math.ceil(times * BATCH_SECONDS / runner.repeat(times))
 
-    energy = measure_energy(result.where, repeat, result.median)
-    return {"energy": energy} if energy else {}
+    return measure_energy(result.where, repeat, result.median)
 
 
 def _verify(outcome: Outcome) -> Outcome:

@@ -12,9 +12,9 @@ from xml.etree import ElementTree
 import pytest
 
 # pytester forgets the modules that an inner run imports, and NumPy cannot be imported twice.
-import pytest_npb.results.change
-import pytest_npb.session  # noqa: F401
-from pytest_npb.results.files import read_run
+import pytest_npb.analysis.change
+import pytest_npb.plugin.activation  # noqa: F401
+from pytest_npb.storage.files import read_run
 
 ROOT = Path(__file__).parents[2]
 

@@ -6,7 +6,7 @@ import pynvml
 import pytest
 
 from pytest_npb.measure import energy, nvml
-from pytest_npb.results.environment import Environment
+from pytest_npb.model.environment import Environment
 
 CARD, PROCESSOR = Environment("Big", "a", uuid="GPU-1"), Environment("Xeon", "b", threads=4)
 
@@ -41,7 +41,7 @@ def test_a_stepping_counter_is_read_from_step_to_step(phase):
 def test_a_card_without_a_counter_has_its_power_sampled(readings):
     readings(power=lambda card: 120_000)
     found = measure(CARD)
-    assert (found["source"], found["watts"], found["joules"]) == ("NVML power samples", 120, 0.24)
+    assert (found.source, found.watts, found.joules) == ("NVML power samples", 120, 0.24)
 
 
 @pytest.mark.parametrize(
@@ -76,15 +76,15 @@ def test_rapl_adds_up_the_packages_and_survives_a_wrap(monkeypatch, tmp_path):
 
 def test_energy_is_measured_when_asked_and_outside_the_rounds(project, box):
     project.run("--npb-bench=ep --npb-mode=graph")
-    assert project.last_run.results[0].extras == {}
+    assert project.last_run.results[0].energy is None
     box.set()
     done = project.run("--npb-bench=ep --npb-mode=graph --npb-energy --npb-price=2000")
     (result,) = project.last_run.results
     assert [event["rounds"] for event in box.events("end")] == [3]
-    found = result.extras["energy"]
-    assert found["seconds"] > 1
-    assert found["watts"] == pytest.approx(300, rel=0.3)
-    assert found["joules"] == pytest.approx(found["watts"] * result.median)
+    found = result.energy
+    assert found.seconds > 1
+    assert found.watts == pytest.approx(300, rel=0.3)
+    assert found.joules == pytest.approx(found.watts * result.median)
     done.stdout.fnmatch_lines(
         ["Energy*(NVML energy counter)", "ep-A-graph * mJ * W * Mop/J", "ep-A-graph * 268 Mop/s"]
     )
@@ -94,7 +94,7 @@ def test_the_summary_says_what_has_no_energy_or_price(project, box):
     box.set(driver=None)
     done = project.run("--npb-bench=ep --npb-energy --npb-price=Small=300")
     done.assert_outcomes(passed=2)
-    assert [result.extras for result in project.last_run.results] == [{}, {}]
+    assert [result.energy for result in project.last_run.results] == [None, None]
     done.stdout.fnmatch_lines(["No energy is given for 2 cases*", "*names no price for Big."])
 
 
@@ -102,6 +102,6 @@ def test_the_summary_says_what_has_no_energy_or_price(project, box):
 def test_a_real_card_draws_a_plausible_power(project):
     project.run("--npb-bench=ep --npb-mode=graph --npb-energy").assert_outcomes(passed=1)
     (result,) = project.last_run.results
-    if "energy" not in result.extras:
+    if not result.energy:
         pytest.skip("NVML gives no power for this card")
-    assert 5 < result.extras["energy"]["watts"] < 1.2 * (result.where.power_limit_watts or 2000)
+    assert 5 < result.energy.watts < 1.2 * (result.where.power_limit_watts or 2000)

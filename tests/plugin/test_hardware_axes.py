@@ -14,7 +14,7 @@ from npb_kernels.devices.cpu import available_cores
 from pytest_npb.measure.contention import RIVALS, Contention, contended
 from pytest_npb.measure.locks import card_lock
 from pytest_npb.measure.station import Station
-from pytest_npb.results.files import read_run
+from pytest_npb.storage.files import read_run
 
 # What NASA's EP prints at class A, in 2 s.
 PROGRAM = """#!/bin/sh

@@ -43,8 +43,8 @@ def test_doctor_without_a_gpu_is_a_fault(project, no_card):
 def test_doctor_examines_every_card(project, box, monkeypatch, capsys):
     box.set(cards=[{}, {"fault": "NVRTC 13.0 is too new for this card"}])
     for probe in ("_cupy", "_driver"):
-        monkeypatch.setattr(f"pytest_npb.commands.doctor.{probe}", lambda: "stands in")
-    monkeypatch.setattr("pytest_npb.commands.doctor.cards", SimpleNamespace(count=lambda: 2))
+        monkeypatch.setattr(f"pytest_npb.cli.commands.doctor.{probe}", lambda: "stands in")
+    monkeypatch.setattr("pytest_npb.cli.commands.doctor.cards", SimpleNamespace(count=lambda: 2))
     assert main(["doctor"]) == 1
     shown = pytest.LineMatcher(capsys.readouterr().out.splitlines())
     shown.fnmatch_lines(["ok *device *gpu0: Big*", "ok *kernel*", "FAULT *device *too new*"])

@@ -8,7 +8,6 @@ from npb_kernels.limits import GTX_1060, MIB
 from npb_kernels.plan import unrolled
 from npb_kernels.runner import Runner
 from pytest_npb.measure.profile import measure_profile
-from pytest_npb.results.profile import Profile
 
 EMULATED = "--npb-device=emulated --npb-class=S"
 
@@ -18,7 +17,7 @@ def test_a_profile_holds_every_timed_launch_and_is_labelled_as_emulated(project)
     outcome.assert_outcomes(passed=2)
     steps = list(unrolled(find_problem("is", "S").plan(GTX_1060).loops))
     for result in project.last_run.results:
-        profile = Profile.of(result)
+        profile = result.profile
         assert len(result.rounds) == 2
         assert profile.emulated
         assert {each.name: each.launches for each in profile.kernels} == Counter(
@@ -35,7 +34,7 @@ def test_a_profile_holds_every_timed_launch_and_is_labelled_as_emulated(project)
 
 def test_nothing_is_profiled_unasked(project):
     outcome = project.run(f"{EMULATED} --npb-bench=is --npb-mode=eager")
-    assert Profile.of(project.last_run.results[0]) is None
+    assert project.last_run.results[0].profile is None
     outcome.stdout.no_fnmatch_line("*Where the time goes*")
 
 

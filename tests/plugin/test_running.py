@@ -34,7 +34,7 @@ def test_warm_up_rounds_are_run_but_not_recorded(project, box):
 
 
 def test_a_long_case_shows_progress(project, box, monkeypatch):
-    monkeypatch.setattr("pytest_npb.session.context.FIRST_PROGRESS", 0)
+    monkeypatch.setattr("pytest_npb.plugin.activation.context.FIRST_PROGRESS", 0)
     result = project.run("--npb-bench=ep --npb-mode=graph")
     result.stdout.fnmatch_lines(["ep-A-graph: compiling and setting up (* s so far)"])
 

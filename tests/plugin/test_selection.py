@@ -18,7 +18,7 @@ def test_unasked_the_plugin_is_inert(project):
         test_own="""
         import sys
         def test_nothing_heavy_is_loaded():
-            assert not {"numpy", "cupy", "pytest_npb.session"} & set(sys.modules)
+            assert not {"numpy", "cupy", "pytest_npb.plugin.activation"} & set(sys.modules)
         """
     )
     project.pytester.makeini("[pytest]\nnpb_class = B")

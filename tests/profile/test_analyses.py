@@ -4,25 +4,26 @@ import random
 
 import pytest
 
+from pytest_npb.analysis.baseline import Baseline
 from pytest_npb.analysis.clusters import cluster
 from pytest_npb.analysis.correlation import correlate
+from pytest_npb.analysis.gate import Gate
 from pytest_npb.analysis.metrics import Sample, samples
-from pytest_npb.analysis.regression import culprits, explain
+from pytest_npb.analysis.regression import culprits
 from pytest_npb.analysis.roofline import place
-from pytest_npb.parsing import Tolerances
-from pytest_npb.results.baseline import Baseline
-from pytest_npb.results.environment import Environment
-from pytest_npb.results.files import FileError, read_run, write_run
-from pytest_npb.results.gate import Gate
-from pytest_npb.results.profile import MEASURED, Ceilings, Kernel, Profile, combine
-from pytest_npb.results.result import VERIFIED, Result
-from pytest_npb.results.schema import Run
+from pytest_npb.model.environment import Environment
+from pytest_npb.model.profile import MEASURED, Ceilings, Kernel, Profile, combine
+from pytest_npb.model.result import VERIFIED, Result
+from pytest_npb.model.run import Run
+from pytest_npb.model.tolerances import Tolerances
+from pytest_npb.storage.files import FileError, read_run, write_run
+from pytest_npb.views.verdicts import explain, failure_message
 
 CEILINGS = Ceilings(bandwidth=100, flops=1000)
 
 
 def profiled(*kernels, mode="eager"):
-    profile = Profile(MEASURED, list(kernels), CEILINGS)
+    profile = Profile(MEASURED, combine(kernels), CEILINGS)
     return Result(
         f"cg-A-{mode}",
         "cg",
@@ -31,7 +32,7 @@ def profiled(*kernels, mode="eager"):
         status=VERIFIED,
         environment=Environment("Tesla T4", "card"),
         takes=[[profile.seconds] * 9] * 3,
-        extras={"profile": profile.to_plain()},
+        profile=profile,
     )
 
 
@@ -40,7 +41,7 @@ def profiled(*kernels, mode="eager"):
     [([1], (1, 1)), ([0.1, 0.7, 0.2], (1, 2)), ([1] * 10, (7, 9)), ([69, 20, 11], (2, 3))],
 )
 def test_how_few_kernels_make_up_70_and_90_percent(seconds, counts):
-    profile = Profile.of(profiled(*(Kernel(f"k{i}", 1, each) for i, each in enumerate(seconds))))
+    profile = profiled(*(Kernel(f"k{i}", 1, each) for i, each in enumerate(seconds))).profile
     assert (len(profile.dominant(0.7)), len(profile.dominant(0.9))) == counts
 
 
@@ -115,10 +116,10 @@ def test_a_regression_names_the_kernels_that_account_for_it():
     found = culprits(old, new)
     assert [each.name for each in found] == ["spilt", "idle gaps"]
     assert [each.share for each in found] == pytest.approx([0.7, 0.25])
-    message = Gate(Baseline([old]), Tolerances(), False).judge(new).message
+    message = failure_message(Gate(Baseline([old]), Tolerances(), False).judge(new))
     assert "spilt for 70% (1.000 s -> 2.400 s, registers 64 -> 80)" in message
     assert "steady" not in message
-    assert explain(dataclasses.replace(old, extras={}), new) is None
+    assert explain(dataclasses.replace(old, profile=None), new) is None
 
 
 def test_a_slowdown_that_the_profile_lacks_blames_no_kernel():
@@ -131,7 +132,14 @@ def test_a_slowdown_that_the_profile_lacks_blames_no_kernel():
 )
 def test_a_damaged_profile_is_refused_as_the_file_is_read(kernel, tmp_path):
     result = profiled(Kernel("k", 1, 1))
-    result.extras["profile"]["kernels"][0] |= kernel
+    result.profile.kernels[0] = dataclasses.replace(result.profile.kernels[0], **kernel)
     write_run(tmp_path / "run.json", Run([result]))
-    with pytest.raises(FileError, match="the profile of cg-A-eager cannot be read"):
+    with pytest.raises(FileError, match=r"damaged: .*(the profile|profile\.kernels)"):
         read_run(tmp_path / "run.json")
+
+
+def test_a_profile_stored_under_former_kernel_names_meets_a_new_one(tmp_path):
+    write_run(tmp_path / "old.json", Run([profiled(Kernel("advance", 1, 1), Kernel("k", 1, 1))]))
+    (old,) = read_run(tmp_path / "old.json").results
+    (culprit,) = culprits(old, profiled(Kernel("update_solution", 1, 2), Kernel("k", 1, 1)))
+    assert (culprit.name, culprit.old_seconds) == ("update_solution", 1)

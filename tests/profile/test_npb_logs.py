@@ -1,10 +1,10 @@
 import pytest
 
 from pytest_npb.cli import main
-from pytest_npb.importers import Text
-from pytest_npb.importers.npb_results import read_logs
-from pytest_npb.results.files import read_run, write_run
-from pytest_npb.results.schema import Run
+from pytest_npb.model.run import Run
+from pytest_npb.storage.files import read_run, write_run
+from pytest_npb.storage.importers import Text
+from pytest_npb.storage.importers.npb_results import read_logs
 
 IS_S_MILLIONS = 0.65536  # keys ranked
 OPENMP = {"edition": "(NPB3.4-OMP) -", "extra": "Total threads   =  8\nAvail threads   =  16"}
@@ -116,7 +116,7 @@ def test_rounds_from_different_builds_are_pointed_out():
 
 def test_the_short_timer_of_npb_gpus_bt_is_pointed_out():
     imported = read(gpu_log("BT", mops="90000.00") + gpu_log() + log("BT", mops="90000.00"))
-    assert ["caution" in result.extras for result in imported.results] == [True, False, False]
+    assert [bool(result.caution) for result in imported.results] == [True, False, False]
     assert "too short" in imported.cautions[0]
 
 

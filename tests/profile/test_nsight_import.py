@@ -6,10 +6,10 @@ import pytest
 
 from pytest_npb.analysis.roofline import place
 from pytest_npb.cli import main
-from pytest_npb.importers import Text
-from pytest_npb.importers.nsight_results import read_counters
-from pytest_npb.results.files import FileError, read_run
-from pytest_npb.results.profile import Kernel, Profile
+from pytest_npb.model.profile import Kernel
+from pytest_npb.storage.files import FileError, read_run
+from pytest_npb.storage.importers import Text
+from pytest_npb.storage.importers.nsight_results import read_counters
 
 IDENTITY = ["ID", "Process ID", "Process Name", "Kernel Name", "Block Size", "Grid Size", "CC"]
 AXPY = "void blas::axpy<(int)4, double>(double const *, void (*)(int))"
@@ -64,7 +64,7 @@ def localised(marks):
 
 
 def profile(text):
-    return Profile.of(read_counters(Text("ncu.csv", text)).results[0])
+    return read_counters(Text("ncu.csv", text)).results[0].profile
 
 
 def assert_expected(text):
@@ -173,7 +173,7 @@ def test_a_summary_by_kernel_counts_every_invocation():
 @pytest.mark.parametrize("form", [long_form, wide_form])
 def test_a_launch_that_was_cut_off_is_left_out(form):
     imported = read_counters(Text("ncu.csv", written(form())[:-5]))
-    assert [kernel.launches for kernel in Profile.of(imported.results[0]).kernels] == [2]
+    assert [kernel.launches for kernel in imported.results[0].profile.kernels] == [2]
     assert "cut off" in imported.left_out[0]
 
 

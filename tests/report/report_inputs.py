@@ -4,11 +4,11 @@ import dataclasses
 import random
 from datetime import UTC, datetime, timedelta
 
-from pytest_npb.results.environment import Environment
-from pytest_npb.results.files import write_run
-from pytest_npb.results.profile import MEASURED, NSIGHT, Ceilings, Kernel, Profile
-from pytest_npb.results.result import VERIFIED, Result
-from pytest_npb.results.schema import Run
+from pytest_npb.model.environment import Environment
+from pytest_npb.model.profile import MEASURED, NSIGHT, Ceilings, Kernel, Profile
+from pytest_npb.model.result import VERIFIED, Energy, Origin, Result
+from pytest_npb.model.run import Run
+from pytest_npb.storage.files import write_run
 
 GIB = 2**30
 BIG = Environment(
@@ -56,8 +56,8 @@ def kernels(names, seed=0):
 
 
 def profiled(name, own, where=BIG, **fields):
-    extras = {"profile": Profile(MEASURED, own, CEILINGS).to_plain()}
-    return timed(name, sum(kernel.seconds for kernel in own), where, extras=extras, **fields)
+    profile = Profile(MEASURED, own, CEILINGS)
+    return timed(name, sum(kernel.seconds for kernel in own), where, profile=profile, **fields)
 
 
 def program(name, own, where=BIG):
@@ -65,12 +65,12 @@ def program(name, own, where=BIG):
         name, implementation=NSIGHT, status=VERIFIED, measured_at=day(0),
         environment=Environment(where.device, "imported"),
         takes=[[sum(kernel.seconds for kernel in own)]],
-        extras={"profile": Profile(NSIGHT, own, CEILINGS).to_plain()},
+        profile=Profile(NSIGHT, own, CEILINGS), origin=Origin.IMPORTED,
     )  # fmt: skip
 
 
 def energy(joules, watts):
-    return {"energy": {"joules": joules, "watts": watts, "source": "NVML energy counter"}}
+    return Energy(joules, watts, "NVML energy counter")
 
 
 def everything(gpu=BIG, word="sweep"):
@@ -86,10 +86,8 @@ def everything(gpu=BIG, word="sweep"):
             profiled("cg-A-eager", kernels([word, "dot", "update", "norm"]), gpu),
             profiled("bt-A-eager", kernels(["solve", "residual", "add"], 1), gpu),
             program(f"{word} app", kernels([f"{word}<float>", "scan", "copy"], 2), gpu),
-            timed(
-                "cg-A-graph", 1e-3, gpu, end_to_end=0.01, extras=energy(0.3, 300) | {"price": 9e3}
-            ),
-            timed("cg-A-graph", 4e-3, SMALL, extras=energy(0.4, 100) | {"price": 300}),
+            timed("cg-A-graph", 1e-3, gpu, end_to_end=0.01, energy=energy(0.3, 300), price=9e3),
+            timed("cg-A-graph", 4e-3, SMALL, energy=energy(0.4, 100), price=300),
             timed("cg-A-eager-contended", 6e-3, gpu),
             timed("cg-A-eager-cpu", 0.1, cpu, end_to_end=0.2, implementation=word),
             timed("ft-C-graph", 1, SMALL).without_timing("skipped", f"needs 4 GiB, has {word}"),

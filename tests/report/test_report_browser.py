@@ -10,13 +10,13 @@ import pytest
 from playwright.sync_api import sync_playwright
 from report_inputs import BIG, everything, timed
 
-from pytest_npb.parsing import Tolerances
-from pytest_npb.report import write_report
-from pytest_npb.report.sections import IN_ORDER
-from pytest_npb.report.study import Study
-from pytest_npb.results.baseline import Baseline
-from pytest_npb.results.gate import Gate
-from pytest_npb.results.schema import Run
+from pytest_npb.analysis.baseline import Baseline
+from pytest_npb.analysis.dataset import Dataset
+from pytest_npb.analysis.gate import Gate
+from pytest_npb.model.run import Run
+from pytest_npb.model.tolerances import Tolerances
+from pytest_npb.views.html import write_report
+from pytest_npb.views.html.sections import IN_ORDER
 
 GPU = '=1+1 </script><img src=x onerror="window.hit=1"><a href="x">&lt;%{x}$x$</a>{{7*7}}'
 KERNEL = "@<b>k</b>&lt;%{y}"  # short enough for a chart to show whole
@@ -30,11 +30,11 @@ def opened(tmp_path_factory):
     if not (program := next(filter(None, map(shutil.which, BROWSERS)), None)):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on PATH")
     gpu = dataclasses.replace(BIG, device=GPU, host=KERNEL, cpu=GPU)
-    study = Study()
-    study.read(map(Run, everything(gpu, KERNEL)))
-    study.judge(Gate(Baseline([timed("mg-A-graph", 1e-3, gpu)]), Tolerances(), False))
+    dataset = Dataset()
+    dataset.read(map(Run, everything(gpu, KERNEL)))
+    dataset.judge(Gate(Baseline([timed("mg-A-graph", 1e-3, gpu)]), Tolerances(), False))
     path = tmp_path_factory.mktemp("report") / "report.html"
-    write_report(path, study)
+    write_report(path, dataset)
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])

@@ -9,12 +9,9 @@ import pytest
 from report_inputs import SMALL, store, timed
 
 # pytester forgets the modules that an inner run imports, and NumPy cannot be imported twice.
-import pytest_npb.report.page
-import pytest_npb.report.sections
-import pytest_npb.session  # noqa: F401
-from pytest_npb import report
 from pytest_npb.cli import main
-from pytest_npb.results.store import Store
+from pytest_npb.storage.store import Store
+from pytest_npb.views import html as report
 
 EP = ["--npb-bench=ep", "--npb-class=S", "--npb-device=emulated", "--npb-mode=graph"]
 
@@ -34,7 +31,7 @@ def words(path):
 
 def test_a_store_is_judged_by_its_own_baseline_and_the_projects_tolerance(folder):
     store(folder / ".npb", [[timed("cg-A-graph", 1.2, on=1)], [timed("ep-C-graph", 1)]])
-    Store(folder / ".npb").save_baseline([timed("cg-A-graph", 1)])
+    Store(folder / ".npb").write_baselines([timed("cg-A-graph", 1)])
     assert main(["report", "--output", "out/report.html"]) == 0
     assert "1 case regressed, cg-A-graph by 20.0%" in words(folder / "out/report.html")
 
@@ -122,7 +119,8 @@ def test_an_impossible_report_is_said_before_the_run(pytester, monkeypatch, path
 
 
 def test_the_rest_of_the_package_loads_without_the_extra():
-    code = "import sys, pytest_npb.session, pytest_npb.commands.report; print(*sys.modules)"
+    modules = "pytest_npb.plugin.activation, pytest_npb.cli.commands.report"
+    code = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )

@@ -17,28 +17,28 @@ from report_inputs import (
     timed,
 )
 
-from pytest_npb.parsing import Prices, Tolerances
-from pytest_npb.report import ReportError, sections
-from pytest_npb.report.parts import Cell, Chart, Table
-from pytest_npb.report.study import Study
-from pytest_npb.results.baseline import Baseline
-from pytest_npb.results.gate import Gate
-from pytest_npb.results.profile import Kernel
-from pytest_npb.results.result import FAILED, SKIPPED, Result
-from pytest_npb.results.schema import Run
-from pytest_npb.settings import Settings
-
-X = "\N{MULTIPLICATION SIGN}"
+from pytest_npb.analysis.baseline import Baseline
+from pytest_npb.analysis.dataset import Dataset
+from pytest_npb.analysis.gate import Gate
+from pytest_npb.model.prices import Prices
+from pytest_npb.model.profile import Kernel
+from pytest_npb.model.result import FAILED, SKIPPED, Result
+from pytest_npb.model.run import Run
+from pytest_npb.model.settings import Settings
+from pytest_npb.model.tolerances import Tolerances
+from pytest_npb.views.html import ReportError, sections
+from pytest_npb.views.html.parts import Chart
+from pytest_npb.views.table import Cell, Table
 
 
 def study_of(*runs, baseline=None, reference=None, **choices):
-    study = Study(**choices)
-    study.read(run if isinstance(run, Run) else Run(run) for run in runs)
+    dataset = Dataset(**choices)
+    dataset.read(run if isinstance(run, Run) else Run(run) for run in runs)
     if baseline:
-        study.judge(Gate(Baseline(baseline), Tolerances(), allow_noisy=False))
+        dataset.judge(Gate(Baseline(baseline), Tolerances(), allow_noisy=False))
     if reference:
-        study.add_reference("big", Run(reference))
-    return study
+        dataset.add_reference("big", Run(reference))
+    return dataset
 
 
 def rows(section, title=""):
@@ -113,9 +113,9 @@ def test_the_latest_result_counts_in_whatever_order_runs_come():
 
 def test_a_run_given_twice_counts_once():
     results = [timed("cg-A-graph", 1)]
-    study = study_of(results, results)
-    assert study.runs == 1
-    assert sections.history.section(study) is None
+    dataset = study_of(results, results)
+    assert dataset.runs == 1
+    assert sections.history.section(dataset) is None
 
 
 TWO_GPUS = [
@@ -127,9 +127,9 @@ TWO_GPUS = [
 @pytest.mark.parametrize(
     ("against", "finding", "speeds"),
     [
-        ("big", f"Small GPU takes 4.00{X} as long as Big GPU", [1 / 8, 1 / 2, 1 / 4]),
-        (" SMALL  gpu", f"Big GPU is 4.00{X} as fast as Small GPU", [8, 2, 4]),
-        ("desk", f"Big GPU is 4.00{X} as fast as Small GPU", [8, 2, 4]),
+        ("big", "Small GPU takes 4.00x as long as Big GPU", [1 / 8, 1 / 2, 1 / 4]),
+        (" SMALL  gpu", "Big GPU is 4.00x as fast as Small GPU", [8, 2, 4]),
+        ("desk", "Big GPU is 4.00x as fast as Small GPU", [8, 2, 4]),
     ],
 )
 def test_ratios_are_against_the_chosen_gpu(against, finding, speeds):
@@ -184,11 +184,11 @@ def test_emulated_times_are_labelled_and_never_set_against_hardware():
 
 def test_a_reference_is_compared_with_but_is_not_the_users_run():
     shipped = [timed("cg-A-graph", 1), timed("cg-C-graph", 9)]
-    study = study_of([timed("cg-A-graph", 2, on=1)], reference=shipped)
-    assert counts(sections.verdict.section(study))[0] == 1
-    assert sections.history.section(study) is None
-    section = sections.gpus.section(study)
-    assert f"Big GPU takes 2.00{X} as long as Big GPU reference" in section.finding
+    dataset = study_of([timed("cg-A-graph", 2, on=1)], reference=shipped)
+    assert counts(sections.verdict.section(dataset))[0] == 1
+    assert sections.history.section(dataset) is None
+    section = sections.gpus.section(dataset)
+    assert "Big GPU takes 2.00x as long as Big GPU reference" in section.finding
     assert [row[0] for row in rows(section)] == ["cg-A", "geometric mean"]
 
 
@@ -196,7 +196,7 @@ def test_a_fleet_has_a_column_for_each_model_and_its_slow_card_named():
     cards = [dataclasses.replace(BIG, card=f"c{n}", host=f"node{n}") for n in range(9)]
     fleet = [timed("cg-A-graph", 3 if card.host == "node4" else 1, card) for card in cards]
     section = sections.gpus.section(study_of([*fleet, timed("cg-A-graph", 2, SMALL)]))
-    assert f"takes 2.00{X} as long as Big GPU (median of 9 cards)" in section.finding
+    assert "takes 2.00x as long as Big GPU (median of 9 cards)" in section.finding
     assert "node4 gpu0 is 200.0% slower than its twins" in section.cautions[0]
 
 
@@ -215,7 +215,7 @@ def test_graph_against_eager_is_given_by_class():
     results += [timed("cg-S-eager", 2), timed("mg-S-eager", 8), timed("cg-A-eager", 1.5)]
     results += [timed("mg-A-eager", 99, revision=2), timed("cg-A-eager-contended", 99)]
     finding = sections.modes.section(study_of(results)).finding
-    assert f"4.00{X} in class S and 1.50{X} in class A" in finding
+    assert "4.00x in class S and 1.50x in class A" in finding
 
 
 def test_history_marks_the_step_and_the_driver():
@@ -233,8 +233,8 @@ def test_a_speed_up_names_its_cpu_and_both_ratios():
     lone = dataclasses.replace(CPU, threads=1)
     cpu = timed("cg-A-eager-cpu", 100, lone, end_to_end=120, implementation="NPB serial")
     section = sections.cpu.section(study_of([timed("cg-A-graph", 1, end_to_end=6), cpu]))
-    assert f"100{X} as fast as NPB serial on Some CPU (1 thread)" in section.finding
-    assert f"20.0{X} end to end" in section.finding
+    assert "100x as fast as NPB serial on Some CPU (1 thread)" in section.finding
+    assert "20.0x end to end" in section.finding
     assert "inflated" in section.cautions[0]
 
 
@@ -247,23 +247,23 @@ def test_a_dense_sweep_has_a_line_for_each_device_in_its_faster_mode():
 
 
 def test_energy_outlasts_a_later_run_that_did_not_measure_it():
-    measured = [timed("cg-A-graph", 1, extras=energy(200, 200))]
+    measured = [timed("cg-A-graph", 1, energy=energy(200, 200))]
     section = sections.energy.section(study_of(measured, [timed("cg-A-graph", 1, on=1)]))
     assert section.title == "Energy"
     assert rows(section)[0][1:4] == [200, 200, 5]
 
 
 def test_a_later_run_with_no_price_does_not_hide_a_priced_one():
-    priced = timed("cg-A-graph", 1e-3, extras={"price": 300})
-    study = study_of([priced], [timed(f"cg-A-{mode}", 9e-4, on=1) for mode in ("eager", "graph")])
-    assert [row[3] for row in rows(sections.energy.section(study))] == [300]
+    priced = timed("cg-A-graph", 1e-3, price=300)
+    dataset = study_of([priced], [timed(f"cg-A-{mode}", 9e-4, on=1) for mode in ("eager", "graph")])
+    assert [row[3] for row in rows(sections.energy.section(dataset))] == [300]
 
 
 def test_the_price_of_the_gpu_is_not_that_of_a_reference():
     def prices_shown(*entries):
         settings = Settings(prices=Prices(entries))
-        study = study_of(TWO_GPUS[2:3], reference=TWO_GPUS[:1], settings=settings)
-        return sorted(row[3] for row in rows(sections.energy.section(study)))
+        dataset = study_of(TWO_GPUS[2:3], reference=TWO_GPUS[:1], settings=settings)
+        return sorted(row[3] for row in rows(sections.energy.section(dataset)))
 
     assert prices_shown(("gpu", 300)) == [300]
     assert prices_shown(("gpu", 300), ("big", 9000)) == [300, 9000]
@@ -274,7 +274,7 @@ def test_the_hosts_influence_is_given_for_each_mode():
     results += [timed("cg-A-graph", 1), timed("cg-A-graph-contended", 1.1)]
     later = [timed("cg-A-eager", 2, on=1)]  # another day's run is no part of the experiment
     finding = sections.host.section(study_of(results, later)).finding
-    assert f"3.00{X} as long in eager mode and 1.10{X} as long in graph mode" in finding
+    assert "3.00x as long in eager mode and 1.10x as long in graph mode" in finding
 
 
 def test_kernel_shares_fill_the_bar_and_are_of_the_largest_class():

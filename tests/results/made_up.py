@@ -3,10 +3,10 @@
 import itertools
 from datetime import UTC, datetime, timedelta
 
-from pytest_npb.results.environment import Environment
-from pytest_npb.results.files import write_run
-from pytest_npb.results.result import VERIFIED, Result
-from pytest_npb.results.schema import Run
+from pytest_npb.model.environment import Environment
+from pytest_npb.model.result import VERIFIED, Result
+from pytest_npb.model.run import Run
+from pytest_npb.storage.files import write_run
 
 _hours = itertools.count()
 

@@ -6,11 +6,14 @@ from pathlib import Path
 import pytest
 from made_up import card, result, saved
 
-from pytest_npb import parsing, references
-from pytest_npb.results import hardware
-from pytest_npb.results.environment import Environment
-from pytest_npb.results.files import FileError, read_run
-from pytest_npb.results.ratios import slow_twins
+from pytest_npb.analysis import hardware
+from pytest_npb.analysis.ratios import slow_twins
+from pytest_npb.model.environment import Environment
+from pytest_npb.model.prices import parse_prices
+from pytest_npb.model.result import Energy
+from pytest_npb.model.tolerances import Tolerances
+from pytest_npb.storage import references
+from pytest_npb.storage.files import FileError, read_run
 
 
 def processor(threads=16, host="node1"):
@@ -86,12 +89,12 @@ def test_the_hosts_slowdown_counts_the_rounds_that_lost_the_core():
 
 
 def test_energy_and_cost():
-    energy = {"joules": 0.5, "watts": 250, "source": "RAPL"}
-    measured = result(2, operations=4e9, unit="GFLOP/s", extras={"energy": energy, "price": 100})
+    energy = Energy(0.5, 250, "RAPL")
+    measured = result(2, operations=4e9, unit="GFLOP/s", energy=energy, price=100)
     results = [measured, result(name="mg-A-graph", operations=1e6)]
     assert [each.mop_per_joule for each in hardware.energies(results)] == [8000]
     assert [each.rate_per_price for each in hardware.costs(results)] == [pytest.approx(20)]
-    repriced = hardware.costs(results, parsing.prices("big = 1000"))
+    repriced = hardware.costs(results, parse_prices("big = 1000"))
     assert [each.rate_per_price for each in repriced] == pytest.approx([2, 1])
 
 
@@ -106,7 +109,7 @@ def test_energy_and_cost():
     ],
 )
 def test_prices(text, gpu, cpu):
-    prices = parsing.prices(text)
+    prices = parse_prices(text)
     assert (prices.of(card(model="NVIDIA A100-SXM4")), prices.of(processor())) == (gpu, cpu)
     assert prices.of(card(model="emulated")) is None
 
@@ -114,7 +117,7 @@ def test_prices(text, gpu, cpu):
 @pytest.mark.parametrize("text", ["", "0", "-5", "$1600", "1,600", "gpu=1,600", "=5", "gpu=nan"])
 def test_a_price_that_could_be_misread_is_refused(text):
     with pytest.raises(ValueError, match="expected a price"):
-        parsing.prices(text)
+        parse_prices(text)
 
 
 @pytest.mark.parametrize(
@@ -124,9 +127,9 @@ def test_a_price_that_could_be_misread_is_refused(text):
         {"unit": "furlongs"},
         {"peak": float("nan")},
         {"overheads": {"launch": "soon"}},
-        {"extras": {"price": "cheap"}},
-        {"extras": {"energy": {"joules": 0, "watts": 1, "source": "RAPL"}}},
-        {"extras": {"energy": []}},
+        {"price": "cheap"},
+        {"energy": Energy(0, 1, "RAPL")},
+        {"energy": []},
     ],
 )
 def test_a_damaged_figure_is_found_on_reading(tmp_path, damage):
@@ -141,7 +144,7 @@ def test_only_like_results_are_twins():
         on_cpu(1),
         on_cpu(9, threads=1),
     ]
-    assert list(slow_twins(results, parsing.Tolerances())) == []
+    assert list(slow_twins(results, Tolerances())) == []
 
 
 def test_an_anonymous_result_has_no_path_in_its_compiler():
@@ -171,7 +174,7 @@ def test_compare_judges_no_contended_result(compare):
 
 
 def test_compare_labels_another_implementation_on_the_same_model(compare):
-    theirs = {"implementation": "NPB-GPU 4.1", "revision": None, "extras": {"caution": "short"}}
+    theirs = {"implementation": "NPB-GPU 4.1", "revision": None, "caution": "short"}
     done = compare([result(8, "cg-A-eager", **theirs)], [result(2), result(4, "cg-A-eager")])
     assert done.status == 2
     for text in [
@@ -195,7 +198,7 @@ def test_compare_labels_another_revision(compare):
 def test_compare_of_a_cpu_with_a_gpu_is_a_fair_speedup(compare):
     old, new = [on_cpu(100, threads=1, end_to_end=0.2)], [result(2, end_to_end=0.02)]
     done = compare(old, new)
-    for text in ["Xeon, 1 thread, NPB 3.4 OpenMP (old)", "50.00x", "10.00x", "inflated"]:
+    for text in ["Xeon, 1 thread, NPB 3.4 OpenMP (old)", "50.0x", "10.0x", "inflated"]:
         assert text in done.out
     (ratio,) = json.loads(compare(old, new, "--format=json").out)["ratios"]
     assert (ratio["old_threads"], ratio["speedup"], ratio["end_to_end_speedup"]) == (1, 50, 10)
@@ -209,7 +212,7 @@ def test_a_cpu_in_common_gives_two_gpu_models_no_verdict(compare):
 
 
 def test_compare_weighs_two_cards_by_their_prices(compare):
-    old, new = [result(extras={"price": 30_000})], [result(4, on=card(model="Small"))]
+    old, new = [result(price=30_000)], [result(4, on=card(model="Small"))]
     assert "money" not in compare(old, new).out
     (line,) = [x for x in compare(old, new, "--price=small=1500").out.split("\n") if "money" in x]
     assert line.endswith(" 5.00x")
@@ -220,7 +223,7 @@ def test_compare_takes_a_reference_by_name_and_never_as_a_baseline(command, monk
     saved(tmp_path / "shipped" / "h100.json", result(1))
     done = command("compare", "H100", saved(Path("mine.json"), result(4)))
     assert done.status == 2
-    assert "0.25x" in done.out
+    assert "0.250x" in done.out
     assert done.out.splitlines()[-1] == "No verdict: a reference is not a baseline"
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from made_up import card, result, saved
 
-from pytest_npb.results.history import NO_SEARCH, WINDOW, can_find_steps, gather
-from pytest_npb.results.schema import Run
+from pytest_npb.analysis.history import NO_SEARCH, WINDOW, can_find_steps, gather
+from pytest_npb.model.run import Run
 
 needs_ruptures = pytest.mark.skipif(not can_find_steps(), reason=NO_SEARCH)
 
@@ -84,7 +84,7 @@ def test_each_card_is_shown_over_its_drivers_past_a_bad_file(command):
 
 @pytest.mark.usefixtures("upgraded")
 def test_without_its_library_it_does_not_claim_that_there_is_no_step(command, monkeypatch):
-    for module in ("commands", "results"):
+    for module in ("cli.commands", "analysis"):
         monkeypatch.setattr(f"pytest_npb.{module}.history.can_find_steps", lambda: False)
     shown = command("history").out
     assert "+10.0%" in shown

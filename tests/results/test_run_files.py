@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 from made_up import card, failed, result, saved, skipped
 
-from pytest_npb.results.files import FileError, read_run, read_runs
-from pytest_npb.results.profile import Profile
+from pytest_npb.storage.files import FileError, read_run, read_runs
 
 
 @pytest.fixture
@@ -24,7 +23,7 @@ def edit(file, change):
 
 
 def test_everything_written_is_read_back(tmp_path):
-    own = result(name="test_a.py::test_b[x/é]", overheads={"setup": 0.5}, extras={"a": [1]})
+    own = result(name="test_a.py::test_b[x/é]", overheads={"setup": 0.5}, price=2.5)
     results = [result(takes=[1, 2, 3]), own, skipped(), failed(environment=None)]
     run = read_run(saved(tmp_path / "run.json", *results, complete=False))
     assert (run.results, run.complete) == (results, False)
@@ -37,12 +36,12 @@ def test_schema_1_is_read_for_ever():
     assert (npb.benchmark, npb.problem_class, npb.mode, npb.revision) == ("cg", "A", "graph", 1)
     assert npb.median == pytest.approx(3.349776e-3)
     assert (npb.where.device, npb.where.driver) == ("NVIDIA H100 80GB HBM3", "580.178.04")
-    assert (dense.size, dense.unit, round(dense.extras["energy"]["watts"])) == (
+    assert (dense.size, dense.unit, round(dense.energy.watts)) == (
         2048,
         "GFLOP/s",
         704,
     )
-    assert Profile.of(profiled).kernels[0].registers == 80
+    assert profiled.profile.kernels[0].registers == 80
     assert (cpu.implementation, cpu.where.threads) == ("SciPy", 16)
     assert (own.benchmark, list(map(len, own.takes))) == (None, [3, 3, 3])
     assert (too_large.status, crashed.status, crashed.environment) == ("skipped", "failed", None)
@@ -75,8 +74,8 @@ def test_a_file_cut_off_anywhere_is_refused(file):
     [
         (lambda top, entry, ours: top["npb"].update(schema=2), "schema is 2.*Upgrade"),
         (lambda top, entry, ours: ours.update(schema=2), "schema is 2.*Upgrade"),
-        (lambda top, entry, ours: ours.pop("name"), "damaged.*'name' is missing"),
-        (lambda top, entry, ours: ours.update(revision="1"), "damaged.*'revision'"),
+        (lambda top, entry, ours: ours.pop("name"), "damaged.*missing required field `name`"),
+        (lambda top, entry, ours: ours.update(revision="1"), "damaged.*npb\\.revision"),
         (lambda top, entry, ours: ours.update(measured_at="today"), "damaged.*ISO 8601"),
         (lambda top, entry, ours: ours.update(environment=None), "damaged.*no environment"),
         (lambda top, entry, ours: entry["stats"].update(data=[]), "damaged.*above zero"),

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from made_up import card, failed, result, saved, skipped
 
-from pytest_npb.results.baseline import NotInBaseline
-from pytest_npb.results.files import FileError
-from pytest_npb.results.store import Store
+from pytest_npb.analysis.baseline import Baseline, NotInBaseline, save_baseline
+from pytest_npb.storage.files import FileError
+from pytest_npb.storage.store import Store
 
 
 @pytest.fixture(params=["folder", "one file"])
@@ -16,27 +16,27 @@ def store(request, tmp_path):
 
 
 def held_ms(store, **like):
-    return round(store.read_baseline().find(result(**like)).median * 1000, 3)
+    return round(Baseline(*store.read_baselines()).find(result(**like)).median * 1000, 3)
 
 
 def test_saving_some_cases_keeps_the_others(store):
-    store.save_baseline([result(1), result(2, "mg-A-graph")])
-    store.save_baseline([result(3, on=card(driver="580.159", python="3.13.0"))])
+    save_baseline(store, [result(1), result(2, "mg-A-graph")])
+    save_baseline(store, [result(3, on=card(driver="580.159", python="3.13.0"))])
     assert (held_ms(store), held_ms(store, name="mg-A-graph")) == (3, 2)
-    assert len(store.read_baseline().results) == 2
+    assert len(Baseline(*store.read_baselines()).results) == 2
 
 
 def test_revisions_coexist(store):
-    store.save_baseline([result(1)])
-    store.save_baseline([result(2, revision=2)])
+    save_baseline(store, [result(1)])
+    save_baseline(store, [result(2, revision=2)])
     assert (held_ms(store), held_ms(store, revision=2)) == (1, 2)
 
 
 def test_only_a_verified_timing_replaces_one(store):
-    store.save_baseline([result(1)])
+    save_baseline(store, [result(1)])
     others = [failed(), skipped(), result(9, contended=True)]
-    assert store.save_baseline(others) == 0
-    assert store.save_baseline([*others, result(name="mg-A-graph")]) == 1
+    assert save_baseline(store, others) == 0
+    assert save_baseline(store, [*others, result(name="mg-A-graph")]) == 1
     assert held_ms(store) == 1
 
 
@@ -44,23 +44,23 @@ def test_twenty_nodes_saving_at_once_lose_nothing(store):
     names = ("cg-A-graph", "mg-A-graph")
     results = [result(n + 1, name, card(f"node{n}")) for n in range(20) for name in names]
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(store.save_baseline, ([each] for each in results)))
-    baseline = store.read_baseline()
+        list(pool.map(lambda each: save_baseline(store, [each]), results))
+    baseline = Baseline(*store.read_baselines())
     assert [baseline.find(each) for each in results] == results
 
 
 def test_a_damaged_baseline_is_not_overwritten(store):
-    store.save_baseline([result()])
+    save_baseline(store, [result()])
     (file,) = store.folder.rglob("*.json")
     file.write_text("{")
     with pytest.raises(FileError, match="cut off"):
-        store.save_baseline([result()])
+        save_baseline(store, [result()])
     assert file.read_text() == "{"
 
 
 def test_a_card_whose_file_is_damaged_does_not_borrow_from_a_twin(tmp_path):
     store = Store(tmp_path)
-    store.save_baseline([result(1), result(2, on=card("node2"))])
+    save_baseline(store, [result(1), result(2, on=card("node2"))])
     (store.baselines / "node1.json").write_text("{")
     assert held_ms(store, on=card("node2")) == 2
     with pytest.raises(NotInBaseline, match=r"node1\.json: cut off.*Restore"):
@@ -69,7 +69,7 @@ def test_a_card_whose_file_is_damaged_does_not_borrow_from_a_twin(tmp_path):
 
 def test_a_card_id_cannot_name_a_file_elsewhere(tmp_path):
     with pytest.raises(FileError, match="not a card's id"):
-        Store(tmp_path / "store").save_baseline([result(on=card("../../elsewhere"))])
+        save_baseline(Store(tmp_path / "store"), [result(on=card("../../elsewhere"))])
     assert not list(tmp_path.iterdir())
 
 

@@ -7,16 +7,17 @@ import numpy as np
 import pytest
 from made_up import card, failed, result, skipped
 
-from pytest_npb import parsing
-from pytest_npb.results.baseline import Baseline
-from pytest_npb.results.change import measure_change
-from pytest_npb.results.gate import Gate, takes_wanted
+from pytest_npb.analysis.baseline import Baseline
+from pytest_npb.analysis.change import measure_change
+from pytest_npb.analysis.gate import Gate, takes_wanted
+from pytest_npb.model.tolerances import Tolerances, parse_tolerances
+from pytest_npb.views.verdicts import failure_message, notes
 
 OWN = "test_a.py::test_b"
 
 
 def gate(*baseline, tolerance="5%", allow_noisy=False):
-    return Gate(Baseline(baseline), parsing.tolerances(tolerance), allow_noisy)
+    return Gate(Baseline(baseline), parse_tolerances(tolerance), allow_noisy)
 
 
 @pytest.mark.parametrize(
@@ -53,7 +54,7 @@ def test_allowing_noise_does_not_allow_a_slowdown():
 
 
 def test_the_last_matching_tolerance_counts():
-    tolerances = parsing.tolerances("2.5%\n*-eager = 8%\nCG-* = 10%\n*::test_b[n=1] = 20%")
+    tolerances = parse_tolerances("2.5%\n*-eager = 8%\nCG-* = 10%\n*::test_b[n=1] = 20%")
     names = ["mg-A-graph", "mg-A-eager", "cg-A-eager", f"{OWN}[n=1]"]
     assert list(map(tolerances.of, names)) == pytest.approx([0.025, 0.08, 0.1, 0.2])
 
@@ -77,8 +78,8 @@ def test_the_last_matching_tolerance_counts():
 def test_what_cannot_be_compared_fails_with_its_cause_and_cure(old, new, cause, cure):
     judged = gate(old, allow_noisy=True).judge(new)
     assert (judged.verdict, judged.passed) == ("cannot compare", False)
-    assert cause in judged.message
-    assert cure in judged.message
+    assert cause in failure_message(judged)
+    assert cure in failure_message(judged)
 
 
 @pytest.mark.parametrize(
@@ -96,17 +97,19 @@ def test_verdicts_without_two_timings(old, new, verdict, passed):
 
 def test_a_card_meets_its_own_baseline_or_says_whose_it_met():
     both = gate(result(1), result(2, on=card("node2")))
-    assert both.judge(result(1)).notes == []
+    assert notes(both.judge(result(1))) == []
     judged = both.judge(result(2, on=card("node3")))
     assert judged.verdict == "same"
-    assert "no baseline of its own: used that of node2 gpu0" in judged.message
+    assert "no baseline of its own: used that of node2 gpu0" in failure_message(judged)
 
 
 def test_a_disturbed_card_is_named_and_still_judged():
     hot = card(throttle_reasons=["temperature"], other_processes=1)
     judged = gate(result()).judge(result(2, on=hot))
     assert judged.verdict == "slower"
-    assert "throttled (temperature); the card was shared with 1 other process" in judged.message
+    assert "throttled (temperature); the card was shared with 1 other process" in failure_message(
+        judged
+    )
 
 
 class Machine:
@@ -121,7 +124,7 @@ class Machine:
 
     def measure(self, ms, against=None):
         measured = self.take(ms)
-        while len(measured.takes) < takes_wanted(measured, against, parsing.Tolerances()):
+        while len(measured.takes) < takes_wanted(measured, against, Tolerances()):
             measured = measured.joined(self.take(ms))
         return measured
 
@@ -144,7 +147,7 @@ def test_a_drifting_case_raises_no_false_alarm_and_hides_no_slowdown():
 def test_a_launch_heavy_case_is_not_trusted_because_its_takes_agree():
     def wanted(launch, **more):
         agreeing = result(takes=[1, 1, 1], overheads={"launch": launch / 1000}, **more)
-        return takes_wanted(agreeing, None, parsing.Tolerances())
+        return takes_wanted(agreeing, None, Tolerances())
 
     assert (wanted(0.2), wanted(0.9), wanted(1, on=card(model="emulated"))) == (3, 9, 3)
 

@@ -1,0 +1,56 @@
+"""How much slower one timing is than another, and how sure that is.
+
+Everything is reckoned on logarithms, where noise is relative and a ratio is a difference.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from ..model.result import Result
+
+CONFIDENCE = 0.95
+LEAST_DRIFT = 0.0025  # the standard deviation between runs that even a quiet card is allowed
+UNKNOWN_NOISE = 0.03  # assumed of a result with too few rounds to show its own
+FEWEST_ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class Change:
+    """Fractions of the old median: 0.1 is 10% slower."""
+
+    estimate: float
+    low: float
+    high: float
+    confidence: float = CONFIDENCE  # of the interval from low to high
+
+
+def measure_change(old: Result, new: Result) -> Change:
+    if old.takes == new.takes:  # one measurement, set against itself
+        return Change(0.0, 0.0, 0.0)
+    # A single take cannot show how runs drift, so it is given the drift of the other side.
+    drift = max(_drift(old), _drift(new), LEAST_DRIFT)
+    variance = sum(max(drift, _noise(each)) ** 2 / len(each.takes) for each in (old, new))
+    centre = math.log(new.median / old.median)
+    low, high = stats.norm.interval(CONFIDENCE, centre, math.sqrt(variance))
+    return Change(math.expm1(centre), math.expm1(low), math.expm1(high))
+
+
+def _drift(result: Result) -> float:
+    """The scatter between takes, by a measure that one disturbed take among three cannot move."""
+    medians = np.log([np.median(take) for take in result.takes])
+    return float(stats.median_abs_deviation(medians, scale="normal"))
+
+
+def _noise(result: Result) -> float:
+    """The standard error of a typical take's median."""
+    if len(result.rounds) < FEWEST_ROUNDS:
+        return UNKNOWN_NOISE
+    errors = [
+        stats.mstats.hdquantiles_sd(np.log(take), prob=[0.5])[0]
+        for take in result.takes
+        if len(take) > 1
+    ]
+    return float(np.median(errors)) if errors else 0.0

@@ -1,0 +1,43 @@
+"""The `pytest-npb` command. Each module in `commands` is one subcommand."""
+
+import argparse
+import importlib
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+import pytest
+
+from .. import __version__
+from ..storage.files import FileError
+from . import commands
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="pytest-npb", description="Checks a machine, and reads the results of pytest --npb."
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    arguments = sys.argv[1:] if arguments is None else arguments
+    names = [found.name for found in pkgutil.iter_modules(commands.__path__)]
+    # Only the command that was asked for is imported, which spares it the others' libraries.
+    for name in [name for name in names if name in arguments[:1]] or names:
+        command = importlib.import_module(f"{commands.__name__}.{name}")
+        subparser = subparsers.add_parser(name, help=command.__doc__, description=command.__doc__)
+        command.add_arguments(subparser)
+        subparser.set_defaults(run=command.run)
+    options = parser.parse_args(arguments)
+    try:
+        status: int = options.run(options)
+        sys.stdout.flush()
+    except (FileError, pytest.UsageError) as error:
+        commands.complain(str(error))
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 2
+    return status

@@ -1,0 +1,39 @@
+"""A subcommand is a module here: a docstring, `add_arguments(parser)` and `run(options)`."""
+
+import argparse
+import sys
+
+import pytest
+
+from ...model.settings import OPTIONS, Settings
+
+
+def complain(message: str) -> None:
+    print(f"pytest-npb: {message}", file=sys.stderr)
+
+
+def add_settings(parser: argparse.ArgumentParser, *names: str) -> None:
+    """Offers some of the plugin's options, as `--store` and as `--npb-store`."""
+    for option in map(OPTIONS.__getitem__, names):
+        parser.add_argument(
+            option.flag.replace("npb-", ""), option.flag, dest=option.key, **option.argparse
+        )
+
+
+def read_settings(options: argparse.Namespace) -> Settings:
+    """As pytest would read them in this folder, so that the project's ini file counts here too."""
+    found = []
+
+    class Reader:
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_cmdline_main(self, config: pytest.Config) -> int:
+            found.append(config)
+            return 0
+
+    quietly = ["--noconftest", "--assert=plain", "--capture=no", "--override-ini=addopts="]
+    pytest.main([*quietly, "-p", "pytest_npb.plugin"], [Reader()])
+    if not found:
+        raise pytest.UsageError("pytest cannot read its configuration in this folder")
+    for option in OPTIONS.values():
+        setattr(found[0].option, option.key, getattr(options, option.key, None))
+    return Settings.read(found[0])

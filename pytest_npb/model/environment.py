@@ -1,0 +1,122 @@
+"""Where a result was measured, and under what conditions."""
+
+import dataclasses
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from .figures import Count, Finite, Integer
+from .units import counted, format_bytes
+
+EMULATED, CPU = "emulated", "cpu"  # the devices that are not a GPU's index
+PATH = r"\S*[/\\]\S+"
+
+# What stays fixed while a machine is left alone, and so may explain a change in speed.
+CAUSES = {
+    "driver": "driver",
+    "cuda_driver": "CUDA",
+    "cuda_runtime": "CUDA runtime",
+    "nvrtc": "NVRTC",
+    "cupy": "CuPy",
+    "libraries": "libraries",
+    "compiler": "compiler",
+    "python": "Python",
+    "pytest_npb": "pytest-npb",
+    "vbios": "VBIOS",
+    "power_limit_watts": "power limit (W)",
+    "max_sm_clock_mhz": "top SM clock (MHz)",
+    "memory_clock_mhz": "memory clock (MHz)",
+    "host": "host",
+    "cpu": "CPU",
+    "threads": "threads",
+    "os": "OS",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Environment:
+    """None is unknown."""
+
+    device: str  # the GPU's model, the CPU's for a CPU result, or "emulated"
+    card: str  # a digest of the UUID, which tells twins apart and may be published
+    index: Integer | None = None
+    uuid: str | None = None
+    pci_bus_id: str | None = None
+    memory_bytes: Integer | None = None
+    compute_capability: str | None = None
+    vbios: str | None = None
+    driver: str | None = None
+    cuda_driver: str | None = None
+    cuda_runtime: str | None = None
+    nvrtc: str | None = None
+    cupy: str | None = None
+    libraries: str | None = None  # that a dense kernel called, with their versions
+    compiler: str | None = None
+    python: str | None = None
+    pytest_npb: str | None = None
+    host: str | None = None
+    cpu: str | None = None
+    threads: Count | None = None  # set for a CPU result, and only then
+    os: str | None = None
+    power_limit_watts: Finite | None = None
+    max_sm_clock_mhz: Integer | None = None
+    sm_clock_mhz: Integer | None = None
+    memory_clock_mhz: Integer | None = None
+    temperature_celsius: Integer | None = None
+    throttle_reasons: list[str] | None = None
+    other_processes: Integer | None = None
+
+    @property
+    def emulated(self) -> bool:
+        return self.device == EMULATED
+
+    @property
+    def on_cpu(self) -> bool:
+        return self.threads is not None
+
+    @property
+    def model(self) -> str:
+        """The device, and for a CPU how much of it."""
+        if self.threads is None:
+            return self.device
+        return f"{self.device}, {counted(self.threads, 'thread')}"
+
+    @property
+    def label(self) -> str:
+        """Which card this is, as in `node7 gpu1`."""
+        place = EMULATED if self.emulated else CPU if self.on_cpu else f"gpu{self.index or 0}"
+        return f"{self.host or self.card} {place}"
+
+    @property
+    def description(self) -> str:
+        if self.emulated:
+            return f"{self.label}: {self.cpu}, standing in for a GPU"
+        memory = f", {format_bytes(self.memory_bytes)}" if self.memory_bytes else ""
+        return f"{self.label}: {self.model}{memory}"
+
+    @property
+    def versions(self) -> str:
+        names = ("driver", "cuda_driver", "nvrtc", "cupy", "compiler")
+        named = [f"{CAUSES[n]} {getattr(self, n)}" for n in names if getattr(self, n)]
+        return ", ".join(filter(None, [*named, self.libraries]))
+
+    @property
+    def disturbances(self) -> list[str]:
+        found = []
+        if self.throttle_reasons:
+            found.append(f"throttled ({', '.join(self.throttle_reasons)})")
+        if self.other_processes:
+            found.append(f"shared with {counted(self.other_processes, 'other process')}")
+        return found
+
+    def changes_since(self, old: Self) -> list[str]:
+        pairs = ((label, getattr(old, n), getattr(self, n)) for n, label in CAUSES.items())
+        return [
+            f"{label} {before} -> {after}"
+            for label, before, after in pairs
+            if before != after and None not in (before, after)
+        ]
+
+    def anonymous(self) -> Self:
+        compiler = self.compiler and re.sub(PATH, "...", self.compiler)  # as a user's build has it
+        return dataclasses.replace(self, host=None, uuid=None, compiler=compiler)

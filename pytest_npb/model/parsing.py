@@ -1,0 +1,72 @@
+"""Turns an option's text into its value, or raises a `ValueError` that says what is valid.
+
+Every pytest run loads this module, so the lists of choices, which bring NumPy, are imported late.
+"""
+
+import re
+from collections.abc import Iterable
+
+MAX_ROUNDS = 100_000
+HOSTS = ("free", "contended")
+
+
+def choices(text: str, valid: Iterable[str]) -> tuple[str, ...]:
+    spelled = {choice.lower(): choice for choice in valid}
+    words = _words(text)
+    if not words or not set(words) <= set(spelled):
+        raise ValueError(f"expected some of {', '.join(spelled.values())}, not {text!r}")
+    return tuple(spelled[word] for word in words)
+
+
+def classes(text: str) -> tuple[str, ...]:
+    from npb_kernels.catalogue import CLASSES
+
+    return choices(text, CLASSES)
+
+
+def modes(text: str) -> tuple[str, ...]:
+    from npb_kernels.runner import MODES
+
+    return choices(text, MODES)
+
+
+def benchmarks(text: str) -> tuple[str, ...]:
+    from .case import BENCHMARKS, GROUPS
+
+    chosen = choices(text, [*GROUPS, *BENCHMARKS])
+    return tuple(dict.fromkeys(name for each in chosen for name in GROUPS.get(each, [each])))
+
+
+def hosts(text: str) -> tuple[str, ...]:
+    return choices(text, HOSTS)
+
+
+def sizes(text: str) -> tuple[int, ...]:
+    words = _words(text)
+    # No size starts with a zero: that is the rest of 16,000.
+    if not words or not all(re.fullmatch(r"[1-9][0-9]{0,12}", word) for word in words):
+        raise ValueError(f"expected sizes such as 1024,2048, not {text!r}")
+    return tuple(map(int, words))
+
+
+def devices(text: str) -> tuple[int | str, ...]:
+    words = _words(text)
+    if words in (["all"], ["emulated"]):
+        return tuple(words)
+    if not words or not all(word.isdecimal() for word in words):
+        raise ValueError(f"expected GPU indices such as 0 or 0,1, all, or emulated, not {text!r}")
+    return tuple(dict.fromkeys(map(int, words)))
+
+
+def rounds(text: str, least: int = 1) -> int:
+    if not text.strip().isdecimal() or not least <= int(text) <= MAX_ROUNDS:
+        raise ValueError(f"expected a whole number from {least} to {MAX_ROUNDS}, not {text!r}")
+    return int(text)
+
+
+def warmup(text: str) -> int:
+    return rounds(text, least=0)
+
+
+def _words(text: str) -> list[str]:
+    return list(dict.fromkeys(re.findall(r"[^,\s]+", text.lower())))

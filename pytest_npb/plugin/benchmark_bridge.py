@@ -1,0 +1,95 @@
+"""Hands timings to pytest-benchmark, for its table, JSON, storage and histograms.
+
+Its fixture turns itself off under xdist, and no public hook takes a timing, so this file, and
+only this one, uses its private session.
+"""
+
+import warnings
+from collections import Counter
+from types import SimpleNamespace
+from typing import Any
+
+import pytest
+from pytest_benchmark.stats import Metadata
+
+from ..storage.encoding import encode_entry, encode_header
+from .recorder import Recorder
+
+
+def _session(config: pytest.Config) -> Any:
+    return getattr(config, "_benchmarksession", None)
+
+
+class BenchmarkSelection:
+    """`--benchmark-only` and `--benchmark-skip`, which would know only tests with its fixture."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._only = config.getoption("benchmark_only", False)
+        self._skip = config.getoption("benchmark_skip", False) and not self._only
+        if self._only:
+            config.option.benchmark_only = config.option.benchmark_skip = False
+            if session := _session(config):
+                session.only = False
+        # Before 5.3 it says this of every run under xdist. It is true only of its own fixture.
+        warnings.filterwarnings("ignore", "Benchmarks are automatically disabled because xdist")
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        for item in items:
+            fixtures = getattr(item, "fixturenames", ())
+            ours = item.nodeid.startswith("npb::") or "gpu_benchmark" in fixtures
+            if "benchmark" in fixtures and hasattr(item.config, "workerinput") and not self._skip:
+                item.warn(pytest.PytestWarning("The benchmark fixture times nothing under xdist."))
+            if self._skip and ours:
+                item.add_marker(pytest.mark.skip(reason="--benchmark-skip is active"))
+            elif self._only and not ours and "benchmark" not in fixtures:
+                item.add_marker(pytest.mark.skip(reason="--benchmark-only is active"))
+
+
+class BenchmarkBridge:
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)  # before pytest-benchmark's own
+    def pytest_sessionfinish(self, session: pytest.Session) -> Any:
+        if benchmarks := _session(session.config):
+            benchmarks.benchmarks.extend(map(_metadata, self._entries()))
+        return (yield)
+
+    def _entries(self) -> list[dict[str, Any]]:
+        """A case that ran on several cards is named with each."""
+        timed = [result for result in self._recorder.results if result.takes]
+        repeats = Counter(result.name for result in timed)
+        one_host = len({result.where.host for result in timed}) == 1
+        entries = [encode_entry(result) for result in timed]
+        for result, entry in zip(timed, entries, strict=True):
+            if repeats[result.name] > 1:
+                host, _, card = result.where.label.rpartition(" ")
+                suffix = card if one_host and result.where.host else f"{host}-{card}"
+                for key in ("name", "fullname"):
+                    name = entry[key]
+                    entry[key] = (
+                        f"{name[:-1]}-{suffix}]" if name[-1] == "]" else f"{name}[{suffix}]"
+                    )
+        return entries
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_benchmark_update_json(self, benchmarks: list[Any], output_json: Any) -> None:
+        if not self._recorder.results:
+            return
+        output_json["npb"] = encode_header(self._recorder.run)
+        # --benchmark-save leaves the rounds out, and the gate needs them.
+        written = (each for each in benchmarks if not each.has_error)
+        for benchmark, entry in zip(written, output_json["benchmarks"], strict=False):
+            if "npb" in benchmark.extra_info:
+                entry["stats"]["data"] = benchmark.stats.data
+        if self._recorder.context.settings.anonymous:
+            output_json["machine_info"]["node"] = None
+            output_json["commit_info"] = self._recorder.run.commit
+
+
+def _metadata(entry: dict[str, Any]) -> Any:
+    fixture = SimpleNamespace(**entry, cprofile_stats=None, has_error=False)
+    metadata: Any = Metadata(fixture, iterations=1, options={})  # type: ignore[no-untyped-call]
+    for seconds in entry["stats"]["data"]:
+        metadata.update(seconds)
+    return metadata

@@ -1,0 +1,122 @@
+"""What the parts of one pytest process share: the settings, the cards and the gate."""
+
+import contextlib
+import dataclasses
+import os
+import sys
+import time
+from typing import Any
+
+import pytest
+
+from npb_kernels.devices import diagnosis
+
+from ..analysis.baseline import RECORD, Baseline
+from ..analysis.gate import Gate
+from ..measure.rounds import Rounds
+from ..measure.station import Station, Waiting
+from ..model.environment import EMULATED
+from ..model.result import Result
+from ..model.settings import Settings
+from ..storage.files import FileError
+from ..storage.store import Store
+from .ids import wants_npb_tests
+
+FIRST_PROGRESS, NEXT_PROGRESS = 5, 15  # seconds
+
+
+class Context:
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self.settings = settings = choose_settings(config)
+        self.store = Store(settings.store, settings.baseline)
+        self._from_controller: dict[str, Any] = getattr(config, "workerinput", {})
+        self.station = Station(settings, self._from_controller.get("npb_slot", 0))
+        config.add_cleanup(self.station.stop_workers)
+
+        given = config.getoption
+        self.timing = not given("benchmark_disable", False) or given("benchmark_enable", False)
+        self.skipping = given("benchmark_skip", False) and not given("benchmark_only", False)
+        self.dry_run = any(given(name, False) for name in ("collectonly", "setuponly", "setupplan"))
+        self._refuse_contradictions()
+        self.gate = self._open_gate() if settings.compare and not self.dry_run else None
+
+    def rounds(self, device: int | str) -> Rounds:
+        if not self.timing:
+            return Rounds(timed=1, warmup=0)
+        if device == EMULATED:
+            return Rounds(self.settings.rounds or 1, self.settings.warmup or 0)
+        return Rounds(self.settings.rounds, self.settings.warmup)
+
+    def progress(self, subject: str) -> Waiting:
+        """Says now and then what a long wait is for."""
+        start, due = time.monotonic(), FIRST_PROGRESS
+
+        def waiting(stage: str) -> None:
+            nonlocal due
+            if (elapsed := time.monotonic() - start) >= due:
+                due += NEXT_PROGRESS
+                self._say(f"{subject}: {stage} ({elapsed:.0f} s so far)")
+
+        return waiting
+
+    def _say(self, line: str) -> None:
+        capture = self.config.pluginmanager.getplugin("capturemanager")
+        terminal = self.config.pluginmanager.getplugin("terminalreporter")
+        with capture.global_and_fixture_disabled() if capture else contextlib.nullcontext():
+            if terminal and not self._from_controller:
+                terminal.write(
+                    "\n" if self.config.get_terminal_writer().width_of_current_line else ""
+                )
+                terminal.write(f"{line}\n", flush=True)
+            else:  # of an xdist worker's streams, only this one reaches the user
+                print(f"\n{line}", file=sys.stderr, flush=True)
+
+    def _refuse_contradictions(self) -> None:
+        for key in ("npb_size", "npb_cpu", "npb_cpu_binaries", "npb_host"):
+            if self.config.getoption(key) and not wants_npb_tests(self.config):
+                raise pytest.UsageError(
+                    f"--{key.replace('_', '-')} varies the NPB tests, and this run has none. Add "
+                    "--npb, --npb-class or --npb-bench."
+                )
+        if self.settings.compare and self.settings.save_baseline:
+            raise pytest.UsageError(
+                "--npb-compare and --npb-save-baseline exclude each other: a baseline that moved "
+                "with every run would let small slowdowns add up."
+            )
+        if (self.settings.compare or self.settings.save_baseline) and (
+            self.skipping or not self.timing
+        ):
+            raise pytest.UsageError(
+                "--npb-compare and --npb-save-baseline need timings, which --benchmark-skip and "
+                "--benchmark-disable turn off."
+            )
+
+    def _open_gate(self) -> Gate:
+        if handed := self._from_controller.get("npb_baseline"):
+            baseline = Baseline(map(Result.from_plain, handed["results"]), handed["faults"])
+        else:
+            try:
+                baseline = Baseline(*self.store.read_baselines())
+            except FileError as error:
+                raise pytest.UsageError(f"--npb-compare: {error}. {RECORD}") from None
+        return Gate(baseline, self.settings.tolerances, self.settings.allow_noisy)
+
+
+def choose_settings(config: pytest.Config) -> Settings:
+    """The settings as given, with what one implies of another and what `--npb` chooses."""
+    settings = Settings.read(config)
+    if config.option.npb_cpu_binaries:
+        settings = dataclasses.replace(settings, cpu=True)
+    if config.option.npb_class and not config.option.npb_size:  # a flag overrides the ini file
+        settings = dataclasses.replace(settings, sizes=None)
+    if not settings.automatic or config.option.npb_class:
+        return settings
+    serious = (
+        os.environ.get("CI") or settings.compare or settings.save_baseline or settings.baseline
+    )
+    if not (settings.devices or serious or diagnosis.has_nvidia_card()):
+        settings = dataclasses.replace(settings, devices=(EMULATED,))
+    if settings.devices == (EMULATED,):
+        settings = dataclasses.replace(settings, classes=("S",))
+    return settings

@@ -1,0 +1,45 @@
+"""What xdist's controller needs to know of cards and baselines."""
+
+from typing import Any
+
+import pytest
+from xdist.scheduler import LoadScopeScheduling
+
+from ..measure.station import Station
+from .context import Context, choose_settings
+from .ids import TEST_ID
+
+
+def count_cards(config: pytest.Config) -> int:
+    """The number of workers for `-n auto`."""
+    settings = choose_settings(config)
+    with Station(settings) as station:
+        return len(station.devices) if settings.devices else station.count_gpus()
+
+
+class CardScheduling(LoadScopeScheduling):  # type: ignore[misc]
+    """Keeps a card's cases on one worker. Spread over all, they would queue for its lock."""
+
+    def _split_scope(self, nodeid: str) -> str:
+        test_id = TEST_ID.fullmatch(nodeid)
+        return f"gpu{test_id['card']}" if test_id and test_id["card"] else nodeid
+
+
+class Distribution:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        """A worker on another host cannot read the store."""
+        if gate := self._context.gate:
+            node.workerinput["npb_baseline"] = {
+                "results": [result.to_plain() for result in gate.baseline.results],
+                "faults": gate.baseline.faults,
+            }
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_make_scheduler(self, config: pytest.Config, log: Any) -> Any:
+        named = self._context.settings.devices or ()
+        several = len(named) > 1 or named == ("all",)
+        return CardScheduling(config, log) if several and config.option.dist == "load" else None

@@ -1,0 +1,12 @@
+"""The ids of the NPB tests, and whether a session asks for any."""
+
+import re
+
+import pytest
+
+TEST_ID = re.compile(r"(?:.*/)?npb::test_npb(?:\[(?P<case>.*?)(?:-gpu(?P<card>\d+))?\])?")
+
+
+def wants_npb_tests(config: pytest.Config) -> bool:
+    given = any(config.getoption(key) is not None for key in ("npb", "npb_class", "npb_bench"))
+    return given or any(map(TEST_ID.fullmatch, config.option.file_or_dir or ()))

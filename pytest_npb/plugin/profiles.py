@@ -1,0 +1,51 @@
+"""The section of the closing summary that shows where the time went."""
+
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+import pytest
+
+from ..analysis.selection import by_card
+from ..model.result import Result
+from ..views.profiles import ceilings_line, profile_lines
+from .recorder import Recorder
+
+WIDTH = 100
+EMULATED_NOTICE = (
+    "EMULATED ON THE CPU: the times, ceilings and bounds are the emulator's, not any GPU's."
+)
+
+
+class Profiles:
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        profiled = [result for result in self._recorder.results if result.profile]
+        if profiled:
+            terminalreporter.write_sep("=", "Where the time goes")
+        for results in by_card(profiled).values():
+            for text in _card_lines(results):
+                for line in text.splitlines() or [""]:
+                    terminalreporter.write_line(textwrap.fill(line, WIDTH, subsequent_indent="  "))
+            if results[0].where.emulated:
+                terminalreporter.write_line(EMULATED_NOTICE, yellow=True, bold=True)
+
+
+def _card_lines(results: list[Result]) -> Iterator[str]:
+    """A problem's modes run the same kernels, so the eager one, which has the gaps, is shown."""
+    problems = {}
+    for result in results:
+        if result.problem not in problems or result.mode == "eager":
+            problems[result.problem] = result
+    yield results[0].where.description
+    for place, result in enumerate(problems.values()):
+        profile = result.profile
+        assert profile
+        if not place:
+            yield ceilings_line(profile.ceilings)
+        yield ""
+        yield from profile_lines(result, profile)
+    yield ""

@@ -1,0 +1,121 @@
+"""The header and the closing summary."""
+
+import dataclasses
+import textwrap
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import pytest
+
+from npb_kernels.devices import DeviceError
+
+from ..analysis.gate import Comparison
+from ..analysis.ratios import slow_twins
+from ..analysis.selection import by_card
+from ..model.result import SKIPPED, Result, order
+from ..model.settings import Settings
+from ..model.units import counted
+from ..views import timings as findings
+from ..views.text import terminal_table
+from ..views.timings import Line
+from ..views.verdicts import comparison_table, notes, tally
+from .ids import wants_npb_tests
+from .recorder import Recorder
+
+WIDTH = 100
+UNSHARED = 0.9  # of a contended core: a sandbox can accept an affinity and ignore it
+EMULATED_NOTICE = (
+    "EMULATED ON THE CPU: this checks the kernels, but its times say nothing of any GPU."
+)
+
+
+class Summary:
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._context = recorder.context
+
+    def pytest_report_header(self, config: pytest.Config) -> list[str]:
+        context = self._context
+        if not wants_npb_tests(config) or context.dry_run or context.skipping:
+            return []
+        if config.pluginmanager.has_plugin("dsession"):
+            return ["npb: each worker opens its own card, and the closing summary names them"]
+        lines = []
+        for device in context.station.devices:
+            try:
+                where = context.station.describe(device, context.progress("npb"))
+            except DeviceError:
+                lines.append(f"npb: device {device} cannot be used")
+            else:
+                lines += [f"npb: {where.description}", f"npb: {where.versions}"]
+                lines += [EMULATED_NOTICE] if where.emulated else []
+        return lines
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        lines = list(self._lines())
+        if lines:
+            terminalreporter.write_sep("=", "NAS Parallel Benchmarks")
+        for text, colour in lines:
+            markup = {colour: True, "bold": True} if colour else {}
+            for line in text.splitlines() or [""]:
+                fitted = textwrap.fill(line, WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+                terminalreporter.write_line(fitted, **markup)
+
+    def _lines(self) -> Iterator[Line]:
+        recorder, settings = self._recorder, self._context.settings
+        results = sorted(recorder.results, key=order)
+        cards = by_card(result for result in results if result.card).values()
+        for own in sorted(cards, key=lambda own: (own[0].on_cpu, own[0].where.label)):
+            yield from self._card_lines(own)
+        yield from findings.cpu_against_gpu(results)
+        if any(own[0].where.emulated for own in cards):
+            yield EMULATED_NOTICE, "yellow"
+        twins = slow_twins(results, settings.tolerances)
+        yield from ((text, "yellow") for text in [*twins, *recorder.warnings])
+        yield from ((text, None) for text in recorder.notices)
+        yield from ((text, "red") for text in recorder.errors)
+
+    def _card_lines(self, results: list[Result]) -> Iterator[Line]:
+        where = next((each for each in results if each.takes), results[0]).where
+        used = (each.where.libraries.split(", ") for each in results if each.where.libraries)
+        where = dataclasses.replace(where, libraries=", ".join(sorted(set().union(*used))))
+        yield f"{where.description}\n{where.versions}", None
+        yield from findings.of_one_card(results)
+        gated = [each for each in self._recorder.comparisons if each.new.card == where.card]
+        gated.sort(key=lambda each: order(each.new))
+        yield from ((text, None) for text in _gate_lines(gated))
+        yield "", None
+        yield from ((text, "yellow") for text in _cautions(results, self._context.settings))
+
+
+def _cautions(results: list[Result], settings: Settings) -> Iterator[str]:
+    """What was not measured on one card, and what may have spoiled the rest."""
+    where = results[0].where
+    skipped = defaultdict(list)
+    for result in results:
+        if result.status == SKIPPED:
+            skipped[result.reason].append(result.name)
+    for reason, names in skipped.items():
+        yield f"{', '.join(names)} {'was' if len(names) == 1 else 'were'} skipped: {reason}"
+    disturbed = Counter(each for result in results for each in result.where.disturbances)
+    for disturbance, count in disturbed.items():
+        yield f"{where.label} was {disturbance} in {counted(count, 'case')}"
+    timed = [each for each in results if each.takes and each.benchmark]
+    if names := [each.name for each in timed if (each.core_share or 0) > UNSHARED]:
+        yield f"{', '.join(names)} hardly had to share the core, so the slowdown says little."
+    free = [each for each in timed if not each.contended]
+    count = sum(not each.energy for each in free)
+    if settings.energy and count:
+        meter = "RAPL counter can be read" if where.on_cpu else "NVML reading"
+        yield f"No energy is given for {counted(count, 'case')} on {where.label}: no {meter}."
+    if settings.prices.entries and timed and not (settings.prices.of(where) or where.emulated):
+        yield f"--npb-price names no price for {where.device}."
+
+
+def _gate_lines(comparisons: list[Comparison]) -> Iterator[str]:
+    if comparisons:
+        yield f"\n{terminal_table(comparison_table('', comparisons))}"
+        yield f"Gate: {tally(comparisons)}"
+        yield from dict.fromkeys(f"  {note}" for each in comparisons for note in notes(each))

@@ -1,0 +1,133 @@
+"""A timed test from start to finish: measure, judge, and put the result on its report."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable, Generator, Iterator
+
+import pytest
+
+from npb_kernels.devices import DeviceError, DeviceUnavailable
+
+from ..analysis.gate import takes_wanted
+from ..measure.callables import CannotCapture
+from ..measure.memory import DoesNotFit
+from ..measure.programs import NoProgram
+from ..measure.rounds import Rounds
+from ..measure.take import WrongResult
+from ..model.result import FAILED, SKIPPED, Result, now
+from ..views.verdicts import failure_message
+from .context import Context
+
+TRIAL = pytest.StashKey["Trial"]()
+EXPLAINED = pytest.StashKey[set[int | str]]()  # unusable devices whose fault has been shown
+
+
+class Trial:
+    """One test's measurement. `result` is what is known so far."""
+
+    def __init__(self, context: Context, blank: Result, device: int | str) -> None:
+        self.context = context
+        self.device = device
+        self.result = self._blank = blank
+
+    def begin(self) -> None:
+        self.result = dataclasses.replace(self._blank, measured_at=now())
+        self.waiting = self.context.progress(self.result.name)
+
+    @contextlib.contextmanager
+    def on_card(self) -> Iterator[None]:
+        """Holds the card, and turns what can go wrong there into a skip or a plain failure."""
+        with self.explaining(), self.context.station.reserve(self.device, self.waiting) as where:
+            self.result = dataclasses.replace(self.result, environment=where)
+            yield
+
+    @contextlib.contextmanager
+    def explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (DoesNotFit, NoProgram) as error:
+            raise skip(str(error)) from None
+        except (CannotCapture, DeviceError, WrongResult) as error:
+            if isinstance(error, DeviceUnavailable):
+                explained = self.context.config.stash.setdefault(EXPLAINED, set())
+                if self.device in explained:
+                    raise skip("the device cannot be used: see the first failure") from None
+                explained.add(self.device)
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
+
+    def measure(self, take: Callable[[Rounds], Result]) -> None:
+        rounds = self.context.rounds(self.device)
+        self.result = take(rounds)
+        # Takes of one length, so that none outweighs the others.
+        rounds = dataclasses.replace(rounds, timed=len(self.result.rounds))
+        while len(self.result.takes) < self._takes_wanted():
+            self.result = self.result.joined(take(rounds))
+        if price := self.context.settings.prices.of(self.result.where):
+            self.result = dataclasses.replace(self.result, price=price)
+        if not self.context.timing:
+            self.result = dataclasses.replace(self.result, takes=[])
+
+    def _takes_wanted(self) -> int:
+        settings = self.context.settings
+        if self.result.contended or not (self.context.gate or settings.save_baseline):
+            return 1
+        return takes_wanted(self.result, self.context.gate, settings.tolerances)
+
+    def note(self, report: pytest.TestReport, error: BaseException | None) -> None:
+        """Takes in how a phase of the test ended. Whatever did not pass has no timing."""
+        if report.passed or self.result.status == FAILED:
+            return
+        if self.result.environment is None and not self.context.skipping:
+            with contextlib.suppress(DeviceError):
+                where = self.context.station.describe(self.device, self.waiting)
+                self.result = dataclasses.replace(self.result, environment=where)
+        reason = str(error or report.longrepr) or repr(error)
+        self.result = self.result.without_timing(SKIPPED if report.skipped else FAILED, reason)
+
+    def objection(self) -> str | None:
+        """Why the gate fails a test that otherwise passed or was skipped."""
+        if self.result.contended or not (self.context.gate and self.result.environment):
+            return None
+        comparison = self.context.gate.judge(self.result)
+        return None if comparison.passed else failure_message(comparison)
+
+
+def skip(reason: str) -> BaseException:
+    """A skip that is reported at the test, not in this plugin."""
+    return pytest.skip.Exception(reason, _use_item_location=True)
+
+
+class Trials:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
+        if "gpu_benchmark" in getattr(item, "fixturenames", ()):
+            blank = Result(name=item.nodeid)
+            item.stash[TRIAL] = Trial(self._context, blank, self._context.station.own_device)
+        if trial := item.stash.get(TRIAL, None):
+            trial.begin()
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        yield
+        if (trial := item.stash.get(TRIAL, None)) and trial.result.status == SKIPPED:
+            pytest.fail("The test asks for gpu_benchmark but timed nothing.", pytrace=False)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if not (trial := item.stash.get(TRIAL, None)):
+            return report
+        trial.note(report, call.excinfo.value if call.excinfo else None)
+        decided = report.skipped or (report.passed and report.when == "call")
+        if decided and (objection := trial.objection()):
+            report.outcome, report.longrepr = "failed", objection
+            vars(report).pop("wasxfail", None)
+        # Only after teardown is it known that the test has not failed.
+        vars(report)["npb"] = trial.result.to_plain() if report.when == "teardown" else None
+        return report

@@ -1,0 +1,89 @@
+"""A JSON document of `schema` as a run, or an error that names the field at fault."""
+
+import itertools
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict
+
+from npb_kernels import catalogue
+
+from ..model.figures import LONGEST_SECONDS, SHORTEST_SECONDS
+from ..model.result import FAILED, SKIPPED, VERIFIED, Origin, Result
+from ..model.run import Run
+from .schema import SCHEMA, Document, StoredResult
+
+
+def decode(content: Any) -> Run:
+    """Raises a `ValueError` that says what is wrong with the document."""
+    if not isinstance(content, dict) or not isinstance(content.get("benchmarks"), list):
+        raise ValueError("no NPB results: it is not pytest-benchmark's JSON")
+    if isinstance(header := content.get("npb"), dict):  # first, as a later schema may not convert
+        _require_known_schema(header.get("schema"))
+    try:
+        document = msgspec.convert(content, Document)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"damaged: {error!s:.300}") from None
+    results = [
+        _timed(entry.extra_info.npb, entry.stats.data)
+        for entry in document.benchmarks
+        if entry.extra_info.npb
+    ]
+    results += [_result(each, SKIPPED, []) for each in document.npb.skipped]
+    results += [_result(each, FAILED, []) for each in document.npb.failed]
+    if not results:
+        raise ValueError("no NPB results: none of its benchmarks was recorded by pytest-npb")
+    return Run(results, document.npb.complete, document.commit_info or {})
+
+
+def _require_known_schema(schema: object) -> None:
+    if isinstance(schema, int) and schema > SCHEMA:
+        raise ValueError(
+            f"its schema is {schema}, newer than the {SCHEMA} that this version reads. "
+            "Upgrade pytest-npb"
+        )
+
+
+def _timed(stored: StoredResult, rounds: list[float]) -> Result:
+    _require_known_schema(stored.schema)
+    if not stored.verified:
+        stored.reason = "not verified"
+        return _result(stored, FAILED, [])
+    possible = rounds and SHORTEST_SECONDS < min(rounds) <= max(rounds) < LONGEST_SECONDS
+    if not (possible and sum(rounds) > 0):  # the sum shows a NaN
+        raise ValueError(f"damaged: the rounds of {stored.name} are not all times above zero")
+    if stored.environment is None:
+        raise ValueError(f"damaged: {stored.name} has a timing but no environment")
+    return _result(stored, VERIFIED, _split(rounds, stored.takes))
+
+
+def _split(rounds: list[float], sizes: list[int]) -> list[list[float]]:
+    if sum(sizes) != len(rounds) or min(sizes) < 1:
+        return [rounds]
+    bounds = itertools.pairwise(itertools.accumulate(sizes, initial=0))
+    return [rounds[start:end] for start, end in bounds]
+
+
+def _result(stored: StoredResult, status: str, takes: list[list[float]]) -> Result:
+    fields = asdict(stored) | asdict(stored.extras)
+    fields |= {"status": status, "takes": takes, "origin": stored.origin or _origin(stored)}
+    if profile := stored.extras.profile:
+        if not profile.plausible:
+            raise ValueError(f"damaged: the profile of {stored.name} has an impossible figure")
+        fields["profile"] = profile.renamed(_former_kernel_names(stored)) if takes else None
+    for name in ("schema", "verified", "mops", "extras"):
+        del fields[name]
+    return Result(**fields)
+
+
+def _origin(stored: StoredResult) -> Origin:
+    """Of a result that does not state it: what the plugin measures bears the plugin's version."""
+    where = stored.environment
+    imported = stored.implementation and where and not where.pytest_npb
+    return Origin.IMPORTED if imported else Origin.MEASURED
+
+
+def _former_kernel_names(stored: StoredResult) -> dict[str, str]:
+    if stored.benchmark not in catalogue.BENCHMARKS:
+        return {}
+    return dict(catalogue.find_benchmark(stored.benchmark).former_kernel_names)

@@ -1,0 +1,45 @@
+"""Other programs' output as Results: NPB's text logs, and Nsight Compute's CSV."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+from ...model.result import Result, now
+from ...model.units import format_bytes
+from ..files import MAX_FILE_BYTES, FileError, accessing
+
+UNNAMED_CPU, UNNAMED_GPU = "unnamed CPU", "unnamed GPU"
+
+
+@dataclass(frozen=True)
+class Text:
+    """What a program printed."""
+
+    name: str  # for messages
+    content: str
+    written_at: str = field(default_factory=now)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        with accessing(path, "read"), path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+            modified = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+        if len(content) > MAX_FILE_BYTES:
+            raise FileError(f"{path}: larger than the limit of {format_bytes(MAX_FILE_BYTES)}")
+        text = content.decode(json.detect_encoding(content), errors="replace")
+        return cls(str(path), text, modified.isoformat(timespec="microseconds"))
+
+
+@dataclass
+class Imported:
+    results: list[Result] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # each with its place and the reason
+    cautions: list[str] = field(default_factory=list)  # about what was taken
+
+
+def card_id(*traits: object) -> str:
+    """Stands in for the digest of a UUID, which other programs do not print."""
+    return hashlib.sha256(repr(traits).encode()).hexdigest()[:12]

@@ -1,0 +1,85 @@
+"""Schema 1: what a run file holds. docs/file-format.md describes it.
+
+A field may be added, with a default. Readers pass over the fields that they do not know.
+"""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+from ..model.environment import Environment
+from ..model.figures import Count, Finite, Integer, Positive
+from ..model.profile import Profile
+from ..model.result import Energy, Origin
+
+SCHEMA = 1
+
+
+class Extras(Struct, omit_defaults=True):
+    energy: Energy | None = None
+    profile: Profile | None = None
+    price: Positive | None = None
+    core_share: Finite | None = None
+    caution: str | None = None
+
+
+class StoredResult(Struct, kw_only=True):
+    schema: Integer
+    name: str
+    benchmark: str | None = None
+    problem_class: str | None = field(default=None, name="class")
+    size: Count | None = None
+    mode: str | None = None
+    contended: bool = False
+    implementation: str | None = None
+    revision: Integer | None = None
+    verified: bool
+    reason: str | None = None
+    environment: Environment | None
+    measured_at: str
+    takes: list[Integer] = []  # the number of rounds in each
+    end_to_end: Positive | None = None
+    operations: Positive | None = None
+    mops: Any = None  # for other readers
+    unit: Literal["Mop/s", "GFLOP/s", "Mkeys/s", "GB/s"] = "Mop/s"
+    peak: Positive | None = None
+    memory_bytes: Integer | None = None
+    overheads: dict[str, Finite] = {}
+    origin: Origin | None = None
+    extras: Extras = field(default_factory=Extras)
+
+    def __post_init__(self) -> None:
+        try:
+            moment = datetime.fromisoformat(self.measured_at).astimezone(UTC)
+        except (OverflowError, ValueError):
+            raise ValueError(f"measured_at is {self.measured_at!r:.40}, not ISO 8601") from None
+        self.measured_at = moment.isoformat(timespec="microseconds")  # so that moments sort as text
+
+
+class ExtraInfo(Struct):
+    npb: StoredResult | None = None  # absent from the entries of other benchmarks
+
+
+class Stats(Struct):
+    data: list[float] = []  # the seconds of each round
+
+
+class Entry(Struct):
+    extra_info: ExtraInfo = field(default_factory=ExtraInfo)
+    stats: Stats = field(default_factory=Stats)
+
+
+class Header(Struct):
+    schema: Integer
+    complete: bool = True
+    skipped: list[StoredResult] = []
+    failed: list[StoredResult] = []
+
+
+class Document(Struct):
+    """pytest-benchmark's JSON, with ours under `npb`."""
+
+    benchmarks: list[Entry]
+    commit_info: dict[str, Any] | None = None
+    npb: Header = field(default_factory=lambda: Header(SCHEMA))

@@ -1,0 +1,72 @@
+"""The folder that keeps every run, and a baseline for each card."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from filelock import FileLock
+
+from ..model.result import Result
+from ..model.run import Run
+from .files import FileError, accessing, read_run, require_writable, write_run
+
+LOCK_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Path
+    baseline_file: Path | None = None  # holds every card's baseline, in place of the folder
+
+    @property
+    def baselines(self) -> Path:
+        return self.baseline_file or self.folder / "baselines"
+
+    def new_run_path(self) -> Path:
+        moment = datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%fZ")
+        return self.folder / "runs" / f"{moment}-{uuid.uuid4().hex[:8]}.json"
+
+    def latest_run_path(self) -> Path:
+        if not (paths := list((self.folder / "runs").glob("*.json"))):
+            raise FileError(f"{self.folder}: no run is stored there")
+        return max(paths)
+
+    def read_baselines(self) -> tuple[list[Result], dict[str, str]]:
+        """The results, and for each card whose file is bad, why. Raises `FileError` with none."""
+        if self.baseline_file and self.baseline_file.exists():
+            return read_run(self.baseline_file).results, {}
+        results, faults = [], {}
+        for file in sorted(self.baselines.glob("*.json")):
+            try:
+                results += read_run(file).results
+            except FileError as error:
+                faults[file.stem] = str(error)
+        if not results:
+            raise FileError("\n".join(faults.values()) or f"{self.baselines}: no baseline is there")
+        return results, faults
+
+    def require_writable_baseline(self) -> None:
+        """Finds out before a long run what saving would find out after it."""
+        if self.baseline_file and self.baseline_file.exists():
+            read_run(self.baseline_file)
+        folder = self.baseline_file.parent if self.baseline_file else self.baselines
+        require_writable(folder, folder)
+
+    def write_baselines(self, results: Iterable[Result]) -> None:
+        """Other cases stay as they are, and a skip does not replace a timing."""
+        by_file = defaultdict(list)
+        for result in results:
+            if not (card := result.where.card).isalnum():
+                raise FileError(f"{self.baselines}: {card!r} is not a card's id")
+            by_file[self.baseline_file or self.baselines / f"{card}.json"].append(result)
+        for path, new in by_file.items():
+            lock = FileLock(path.with_name(f".{path.name}.lock"), LOCK_SECONDS, mode=0o666)
+            with accessing(path, "written"), lock:
+                held = {old.key: old for old in read_run(path).results} if path.exists() else {}
+                for result in new:
+                    if result.takes or not held.get(result.key, result).takes:
+                        held[result.key] = result
+                write_run(path, Run(list(held.values())))

@@ -1,0 +1,1 @@
+"""Findings and tables as text or HTML. A view selects no result and computes no ratio."""

@@ -1,0 +1,32 @@
+"""What a section is made of. Every string here is plain text: `page` does the escaping."""
+
+from dataclasses import dataclass, field
+
+from plotly.graph_objects import Figure
+
+from ..table import Table, Tone
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    figure: Figure
+    note: str = ""
+    narrow: bool = False
+
+
+@dataclass(frozen=True)
+class Count:
+    label: str
+    number: int | None  # None if nothing was checked
+    tone: Tone
+
+
+@dataclass
+class Section:
+    title: str
+    finding: str
+    parts: list[Chart | Table] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)  # to be read before the figures
+    counts: list[Count] = field(default_factory=list)
+    tone: Tone = "plain"

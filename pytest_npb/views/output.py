@@ -1,0 +1,36 @@
+"""What a command prints, in each of its formats."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from .table import Table
+from .text import csv_table, markdown_table, markdown_text, printable, terminal_table
+
+FORMATS = ("table", "markdown", "csv", "json")
+
+Record = dict[str, Any]  # its keys are fields of the JSON and CSV, which programs rely on
+
+
+@dataclass
+class Output:
+    headline: str
+    tables: list[Table] = field(default_factory=list)  # for people
+    remarks: list[str] = field(default_factory=list)
+    data: dict[str, list[Record]] = field(default_factory=dict)  # for programs; CSV has the first
+
+    def render(self, form: str) -> str:
+        if form == "json":
+            document: dict[str, Any] = {"summary": self.headline, "remarks": self.remarks}
+            return json.dumps(document | self.data, indent=2)
+        if form == "csv":
+            return csv_table(Table.of("", next(iter(self.data.values()), [])))
+        if form == "markdown":
+            parts = [f"### {markdown_text(self.headline)}"]
+            for table in self.tables:
+                parts += [markdown_text(table.title), markdown_table(table)]
+            parts.append("\n".join(f"- {markdown_text(remark)}" for remark in self.remarks))
+        else:
+            parts = [f"{printable(each.title)}\n{terminal_table(each)}" for each in self.tables]
+            parts += ["\n".join(map(printable, self.remarks)), printable(self.headline)]
+        return "\n\n".join(filter(None, parts))

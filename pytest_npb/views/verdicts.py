@@ -1,0 +1,92 @@
+"""The gate's comparisons in words and as a table."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from ..analysis.gate import Comparison, Verdict
+from ..analysis.regression import Culprit, culprits
+from ..model.result import Result
+from .numbers import format_change, format_seconds
+from .table import Column, Table, time_column
+
+if TYPE_CHECKING:
+    from ..analysis.change import Change
+
+
+def tally(comparisons: Iterable[Comparison]) -> str:
+    counts = Counter(each.verdict for each in comparisons)
+    return ", ".join(f"{counts[each]} {each}" for each in Verdict if each in counts) or "no cases"
+
+
+def comparison_table(title: str, comparisons: Iterable[Comparison]) -> Table:
+    columns = [Column("Case"), time_column("Before"), time_column("Now")]
+    columns += [Column("Change", format_change), Column("Interval", interval), Column("Verdict")]
+    rows = [
+        [
+            each.new.name,
+            each.old and each.old.median,
+            each.new.median if each.new.takes else None,
+            each.change and each.change.estimate,
+            each.change,
+            each.verdict.value,
+        ]
+        for each in comparisons
+    ]
+    return Table(title, columns, rows)
+
+
+def interval(change: "Change") -> str:
+    return f"{format_change(change.low)} to {format_change(change.high)}"
+
+
+def failure_message(comparison: Comparison) -> str:
+    lines = [f"{comparison.new.name}: {comparison.verdict}: {grounds(comparison)}"]
+    if comparison.old:
+        changed = "; ".join(notes(comparison)) or "nothing recorded has changed"
+        lines.append(f"Environment: {changed}")
+    return "\n".join(lines)
+
+
+def grounds(comparison: Comparison) -> str:
+    """For the verdict, in a sentence."""
+    old, new, change = comparison.old, comparison.new, comparison.change
+    if not (old and change):
+        return comparison.reason
+    text = (
+        f"{format_seconds(old.median)} -> {format_seconds(new.median)}, "
+        f"{format_change(change.estimate)} ({change.confidence:.0%} interval {interval(change)}), "
+        f"tolerance {comparison.tolerance * 100:g}%"
+    )
+    if comparison.verdict == Verdict.SLOWER and (cause := explain(old, new)):
+        return f"{text}. {cause}"
+    if comparison.verdict == Verdict.NOISY:
+        return f"{text}. Quieten the machine, raise --npb-rounds, or set npb_allow_noisy."
+    return text
+
+
+def notes(comparison: Comparison) -> list[str]:
+    """What else a reader should know before believing the verdict."""
+    if not comparison.old:
+        return []
+    before, after = comparison.old.where, comparison.new.where
+    found = after.changes_since(before)
+    if before.card != after.card:
+        found.append(f"no baseline of its own: used that of {before.label}, the same model")
+    found += [f"the card was {each}" for each in after.disturbances]
+    return found + [f"the baseline's card was {each}" for each in before.disturbances]
+
+
+def explain(old: Result, new: Result) -> str | None:
+    """Which kernels account for a verdict of "slower". None unless both hold a profile."""
+    if not (old.profile and new.profile):
+        return None
+    if found := culprits(old, new):
+        return f"Accounted for by {'; '.join(map(_culprit, found))}"
+    return "No kernel was slower when profiled, so the slowdown came and went"
+
+
+def _culprit(culprit: Culprit) -> str:
+    before = format_seconds(culprit.old_seconds) if culprit.old_seconds else "none"
+    facts = [f"{before} -> {format_seconds(culprit.new_seconds)}", *culprit.changes]
+    return f"{culprit.name} for {culprit.share:.0%} ({', '.join(facts)})"
