@@ -17,6 +17,39 @@ def platform(result: Result) -> str:
     return ", ".join(filter(None, [result.where.model, result.implementation]))
 
 
+def platform_difference(old: list[Result], new: list[Result]) -> str | None:
+    """What keeps the two sides from having any platform in common."""
+    before, after = (_gpus(side) or [each for each in side if each.takes] for side in (old, new))
+    if not (before and after) or set(map(platform, before)) & set(map(platform, after)):
+        return None
+    if before[0].on_cpu != after[0].on_cpu:
+        return "these are a CPU and a GPU"
+    if {each.where.model for each in before} & {each.where.model for each in after}:
+        return "these are different implementations"
+    return f"these are different {'CPUs or thread counts' if before[0].on_cpu else 'GPU models'}"
+
+
+def _gpus(results: list[Result]) -> list[Result]:
+    return [result for result in results if result.takes and not result.on_cpu]
+
+
+def compare_platforms(old: list[Result], new: list[Result]) -> list[list[tuple[Result, Result]]]:
+    platforms = list(pair_models(old, new).values())
+    if _gpus(old) and _gpus(new):  # then one run's GPU against the other's CPU is not the question
+        return [pairs for pairs in platforms if pairs[0][0].on_cpu == pairs[0][1].on_cpu]
+    return platforms
+
+
+def compare_revisions(old: list[Result], new: list[Result]) -> list[list[tuple[Result, Result]]]:
+    """Cases whose kernels have changed have no verdict, but they do have a ratio."""
+    revised = (
+        [(was, now) for was, now in pairs if was.revision != now.revision]
+        for (before, after), pairs in pair_models(old, new).items()
+        if before == after
+    )
+    return list(filter(None, revised))
+
+
 def pair_models(
     old: Iterable[Result], new: Iterable[Result]
 ) -> dict[tuple[str, str], list[tuple[Result, Result]]]:

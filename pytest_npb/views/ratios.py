@@ -1,11 +1,12 @@
 """What `pytest-npb compare` prints where there can be no verdict: ratios, and what limits them."""
 
+import itertools
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from ..analysis.hardware import Speedup, price_of
+from ..analysis.hardware import Speedup, host_difference, price_of
 from ..analysis.ratios import caveat, platform
 from ..model.prices import Prices
 from ..model.result import Result, order
@@ -17,8 +18,21 @@ Pairs = list[tuple[Result, Result]]  # old and new timings, of one platform on e
 Record = dict[str, Any]
 
 
-def add_ratios(output: Output, platforms: Iterable[Pairs], prices: Prices | None = None) -> None:
+def ratios_output(why: str, platforms: list[Pairs], prices: Prices) -> Output:
+    output = Output(f"No verdict: {why}", data={"ratios": [], "geometric_means": []})
+    add_ratios(output, platforms, prices)
+    output.remarks += host_difference(itertools.chain(*platforms))
+    if not platforms:
+        output.remarks.append(
+            "No case is in both. Emulated times are never set against hardware's."
+        )
+    return output
+
+
+def add_ratios(output: Output, platforms: list[Pairs], prices: Prices | None = None) -> None:
     """A table for each pair of platforms."""
+    if not platforms:
+        return
     ratios: list[Record] = []
     means: list[Record] = []
     remarks: list[str] = []

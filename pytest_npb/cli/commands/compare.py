@@ -1,23 +1,21 @@
 """Compare two runs, or two folders of them. Exit 0: no regression; 1: regression; 2: cannot say."""
 
 import argparse
-import itertools
 import statistics
 from typing import Any
 
 from ...analysis.baseline import Baseline
 from ...analysis.gate import Comparison, Gate, Verdict
 from ...analysis.hardware import host_difference
-from ...analysis.ratios import pair_models, platform
+from ...analysis.ratios import compare_platforms, compare_revisions, platform_difference
 from ...analysis.selection import by_card, latest
 from ...model.grouping import grouped
-from ...model.prices import Prices
 from ...model.result import Result
 from ...model.units import counted
 from ...storage.files import read_runs
 from ...storage.references import is_reference, locate
 from ...views.output import FORMATS, Output
-from ...views.ratios import add_ratios
+from ...views.ratios import add_ratios, ratios_output
 from ...views.table import Table
 from ...views.verdicts import comparison_table, failure_message, grounds, notes, tally
 from . import add_settings, complain, read_settings
@@ -46,8 +44,9 @@ def run(options: argparse.Namespace) -> int:
 
     comparisons = []
     reference = is_reference(options.old) or is_reference(options.new)
-    if why := "a reference is not a baseline" if reference else _difference(old, new):
-        output, status = _ratios(old, new, why, settings.prices), CANNOT_COMPARE
+    if why := "a reference is not a baseline" if reference else platform_difference(old, new):
+        output = ratios_output(why, compare_platforms(old, new), settings.prices)
+        status = CANNOT_COMPARE
     else:
         old, new = ([each for each in side if not each.contended] for side in (old, new))
         gate = Gate(Baseline(old), settings.tolerances, settings.allow_noisy)
@@ -61,7 +60,8 @@ def run(options: argparse.Namespace) -> int:
         output.remarks += host_difference(
             (each.old, each.new) for each in comparisons if each.old and each.change
         )
-        _add_revised(output, old, [each.new for each in comparisons if not each.change])
+        unjudged = [each.new for each in comparisons if not each.change]
+        add_ratios(output, compare_revisions(old, unjudged))
     output.remarks += obstacles
 
     if options.format == "github":
@@ -76,22 +76,6 @@ def run(options: argparse.Namespace) -> int:
         for obstacle in obstacles:
             complain(obstacle)
     return status
-
-
-def _difference(old: list[Result], new: list[Result]) -> str | None:
-    """What keeps the two sides from having any platform in common."""
-    before, after = (_gpus(side) or [each for each in side if each.takes] for side in (old, new))
-    if not (before and after) or set(map(platform, before)) & set(map(platform, after)):
-        return None
-    if before[0].on_cpu != after[0].on_cpu:
-        return "these are a CPU and a GPU"
-    if {each.where.model for each in before} & {each.where.model for each in after}:
-        return "these are different implementations"
-    return f"these are different {'CPUs or thread counts' if before[0].on_cpu else 'GPU models'}"
-
-
-def _gpus(results: list[Result]) -> list[Result]:
-    return [result for result in results if result.takes and not result.on_cpu]
 
 
 def _missing(old: list[Result], new: list[Result]) -> list[str]:
@@ -164,31 +148,6 @@ def _record(each: Comparison) -> dict[str, Any]:
         "finding": grounds(each),
         "notes": "; ".join(notes(each)),
     }
-
-
-def _ratios(old: list[Result], new: list[Result], grounds: str, prices: Prices) -> Output:
-    output = Output(f"No verdict: {grounds}")
-    platforms = list(pair_models(old, new).values())
-    if _gpus(old) and _gpus(new):  # then one run's GPU against the other's CPU is not the question
-        platforms = [pairs for pairs in platforms if pairs[0][0].on_cpu == pairs[0][1].on_cpu]
-    add_ratios(output, platforms, prices)
-    output.remarks += host_difference(itertools.chain(*platforms))
-    if not platforms:
-        output.remarks.append(
-            "No case is in both. Emulated times are never set against hardware's."
-        )
-    return output
-
-
-def _add_revised(output: Output, old: list[Result], unjudged: list[Result]) -> None:
-    """Cases whose kernels have changed have no verdict, but they do have a ratio."""
-    revised = (
-        [(was, now) for was, now in pairs if was.revision != now.revision]
-        for (before, after), pairs in pair_models(old, unjudged).items()
-        if before == after
-    )
-    if platforms := list(filter(None, revised)):
-        add_ratios(output, platforms)
 
 
 def _annotations(messages: list[str]) -> str:
