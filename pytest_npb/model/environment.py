@@ -33,6 +33,14 @@ CAUSES = {
 }
 
 
+@dataclass(frozen=True)
+class Place:
+    """Where in a fleet a device sits."""
+
+    host: str | None
+    slot: str  # gpu1, cpu or emulated
+
+
 @dataclass(frozen=True, slots=True)
 class Environment:
     """None is unknown."""
@@ -65,6 +73,7 @@ class Environment:
     temperature_celsius: Integer | None = None
     throttle_reasons: list[str] | None = None
     other_processes: Integer | None = None
+    cards_allowed: Integer | None = None  # to the process by its user or scheduler; None is all
 
     @property
     def emulated(self) -> bool:
@@ -82,10 +91,14 @@ class Environment:
         return f"{self.device}, {counted(self.threads, 'thread')}"
 
     @property
+    def place(self) -> Place:
+        slot = EMULATED if self.emulated else CPU if self.on_cpu else f"gpu{self.index or 0}"
+        return Place(self.host, slot)
+
+    @property
     def label(self) -> str:
         """Which card this is, as in `node7 gpu1`."""
-        place = EMULATED if self.emulated else CPU if self.on_cpu else f"gpu{self.index or 0}"
-        return f"{self.host or self.card} {place}"
+        return f"{self.host or self.card} {self.place.slot}"
 
     @property
     def description(self) -> str:

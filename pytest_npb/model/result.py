@@ -15,7 +15,7 @@ import msgspec
 from npb_kernels import catalogue
 
 from .case import BENCHMARKS, GROUPS, UNITS, Case
-from .environment import PATH, Environment
+from .environment import PATH, Environment, Place
 from .figures import Finite, Positive
 from .profile import Profile
 
@@ -62,7 +62,9 @@ class Result:
     revision: int | None = None
     status: str = SKIPPED
     reason: str | None = None  # why it was skipped, or failed
+    wrong: bool = False  # whether it failed by a wrong answer, not by a crash or a timeout
     environment: Environment | None = None  # None if no card could be opened
+    place: Place | None = None  # where none could be
     measured_at: str = field(default_factory=now)
     # The seconds of each round, for each take: a separate measurement, set up afresh.
     takes: list[list[float]] = field(default_factory=list)
@@ -166,6 +168,11 @@ class Result:
         return self.environment.card if self.environment else None
 
     @property
+    def host(self) -> str | None:
+        where = self.environment or self.place
+        return where.host if where else None
+
+    @property
     def key(self) -> tuple[str, int | None, str | None]:
         """What a baseline holds one result for."""
         return self.name, self.revision, self.card
@@ -181,11 +188,12 @@ class Result:
     def anonymous(self) -> Self:
         """A reason can quote anything, so only its first line is kept, less what is private."""
         private = [PATH, r"(GPU|MIG)-[0-9a-f-]+"]
-        if self.environment and self.environment.host:
-            private.append(rf"\b{re.escape(self.environment.host)}\b")
+        if self.host:
+            private.append(rf"\b{re.escape(self.host)}\b")
         return dataclasses.replace(
             self,
             environment=self.environment and self.environment.anonymous(),
+            place=self.place and Place(None, self.place.slot),
             reason=self.reason and re.sub("|".join(private), "...", self.reason.splitlines()[0]),
         )
 

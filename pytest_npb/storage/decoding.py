@@ -29,11 +29,12 @@ def decode(content: Any) -> Run:
         for entry in document.benchmarks
         if entry.extra_info.npb
     ]
-    results += [_result(each, SKIPPED, []) for each in document.npb.skipped]
-    results += [_result(each, FAILED, []) for each in document.npb.failed]
-    if not results:
+    ours = document.npb
+    results += [_result(each, SKIPPED, []) for each in ours.skipped]
+    results += [_result(each, FAILED, []) for each in ours.failed]
+    if not (results or ours.scope):
         raise ValueError("no NPB results: none of its benchmarks was recorded by pytest-npb")
-    return Run(results, document.npb.complete, document.commit_info or {})
+    return Run(results, ours.complete, document.commit_info or {}, ours.scope, ours.baseline)
 
 
 def _require_known_schema(schema: object) -> None:
@@ -47,7 +48,7 @@ def _require_known_schema(schema: object) -> None:
 def _timed(stored: StoredResult, rounds: list[float]) -> Result:
     _require_known_schema(stored.schema)
     if not stored.verified:
-        stored.reason = "not verified"
+        stored.reason, stored.wrong = "not verified", True
         return _result(stored, FAILED, [])
     possible = rounds and SHORTEST_SECONDS < min(rounds) <= max(rounds) < LONGEST_SECONDS
     if not (possible and sum(rounds) > 0):  # the sum shows a NaN
@@ -67,6 +68,8 @@ def _split(rounds: list[float], sizes: list[int]) -> list[list[float]]:
 def _result(stored: StoredResult, status: str, takes: list[list[float]]) -> Result:
     fields = asdict(stored) | asdict(stored.extras)
     fields |= {"status": status, "takes": takes, "origin": stored.origin or _origin(stored)}
+    if stored.wrong is None:  # a file that does not state it
+        fields["wrong"] = status == FAILED and (stored.reason or "").startswith("Wrong result")
     if profile := stored.extras.profile:
         if not profile.plausible:
             raise ValueError(f"damaged: the profile of {stored.name} has an impossible figure")

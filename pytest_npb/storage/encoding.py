@@ -27,7 +27,9 @@ def encode_header(run: Run) -> Any:
         [_stored(result) for result in run.results if result.status == status]
         for status in (SKIPPED, FAILED)
     )
-    return msgspec.to_builtins(Header(SCHEMA, run.complete, skipped, failed))
+    return msgspec.to_builtins(
+        Header(SCHEMA, run.complete, skipped, failed, run.scope, run.is_baseline)
+    )
 
 
 def encode_entry(result: Result) -> dict[str, Any]:

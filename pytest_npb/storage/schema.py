@@ -3,17 +3,27 @@
 A field may be added, with a default. Readers pass over the fields that they do not know.
 """
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 
 from msgspec import Struct, field
 
-from ..model.environment import Environment
+from ..model.environment import Environment, Place
 from ..model.figures import Count, Finite, Integer, Positive
 from ..model.profile import Profile
 from ..model.result import Energy, Origin
+from ..model.run import Scope
 
 SCHEMA = 1
+
+
+def _in_utc(moment: str) -> str:
+    """One spelling, so that moments sort as text."""
+    try:
+        return datetime.fromisoformat(moment).astimezone(UTC).isoformat(timespec="microseconds")
+    except (OverflowError, ValueError):
+        raise ValueError(f"the date {moment!r:.40} is not ISO 8601") from None
 
 
 class Extras(Struct, omit_defaults=True):
@@ -36,7 +46,9 @@ class StoredResult(Struct, kw_only=True):
     revision: Integer | None = None
     verified: bool
     reason: str | None = None
+    wrong: bool | None = None
     environment: Environment | None
+    place: Place | None = None
     measured_at: str
     takes: list[Integer] = []  # the number of rounds in each
     end_to_end: Positive | None = None
@@ -50,11 +62,7 @@ class StoredResult(Struct, kw_only=True):
     extras: Extras = field(default_factory=Extras)
 
     def __post_init__(self) -> None:
-        try:
-            moment = datetime.fromisoformat(self.measured_at).astimezone(UTC)
-        except (OverflowError, ValueError):
-            raise ValueError(f"measured_at is {self.measured_at!r:.40}, not ISO 8601") from None
-        self.measured_at = moment.isoformat(timespec="microseconds")  # so that moments sort as text
+        self.measured_at = _in_utc(self.measured_at)
 
 
 class ExtraInfo(Struct):
@@ -75,6 +83,12 @@ class Header(Struct):
     complete: bool = True
     skipped: list[StoredResult] = []
     failed: list[StoredResult] = []
+    scope: Scope | None = None
+    baseline: bool = False
+
+    def __post_init__(self) -> None:
+        if self.scope:
+            self.scope = replace(self.scope, started_at=_in_utc(self.scope.started_at))
 
 
 class Document(Struct):

@@ -69,4 +69,4 @@ class Store:
                 for result in new:
                     if result.takes or not held.get(result.key, result).takes:
                         held[result.key] = result
-                write_run(path, Run(list(held.values())))
+                write_run(path, Run(list(held.values()), is_baseline=True))
