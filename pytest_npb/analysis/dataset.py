@@ -8,15 +8,15 @@ from typing import Any
 
 from ..model.environment import Environment
 from ..model.grouping import grouped
-from ..model.result import Result, order
+from ..model.result import Origin, Result, order
 from ..model.run import Run
 from ..model.settings import Settings
 from .baseline import belongs_in_a_baseline
 from .gate import Comparison, Gate
 from .history import Series, gather
+from .platforms import Statistic, model_name
 from .selection import Identity, Latest, identity
 
-REFERENCE = " reference"  # ends the device and the card of a shipped run
 PARTS = ("energy", "price", "profile")
 HOST_EXPERIMENT = "host experiment"  # stands as an extra for the results of a run with one
 # What differs from case to case, and so does not tell one set-up from another.
@@ -31,8 +31,13 @@ class Setup:
     environment: Environment
     first: str
     last: str
+    is_reference: bool
     runs: int = 0
     programs: set[tuple[str | None, ...]] = field(default_factory=set)  # name, compiler, libraries
+
+    @property
+    def model(self) -> str:
+        return model_name(self.environment, self.is_reference)
 
 
 @dataclass
@@ -45,7 +50,7 @@ class Dataset:
     warnings: list[str] = field(default_factory=list)  # what the verdict must not leave unsaid
     runs: int = 0
     history: list[Series] = field(default_factory=list)
-    setups: dict[Environment, Setup] = field(default_factory=dict)
+    setups: dict[tuple[bool, Environment], Setup] = field(default_factory=dict)
     # The latest of each case on each card: of any kind under None, else with that extra.
     _latest: dict[str | None, Latest] = field(default_factory=lambda: defaultdict(Latest))
     _stopped: set[str] = field(default_factory=set)  # when results of unfinished runs were measured
@@ -57,7 +62,7 @@ class Dataset:
     def add_reference(self, name: str, run: Run) -> None:
         """It is there to be compared with: it has no history, and no say in the verdict."""
         if name not in self.references:
-            self.references[name] = [_set_apart(each) for each in sorted(run.results, key=order)]
+            self.references[name] = sorted(run.results, key=order)
             self._note_setups(self.references[name])
 
     def judge(self, gate: Gate, every_case: bool = True) -> None:
@@ -76,20 +81,20 @@ class Dataset:
         """The latest result of each case on each card, or the latest that has this extra."""
         return sorted(self._latest[extra].results, key=order)
 
-    def timed(self, extra: str | None = None) -> list[Result]:
-        """The user's timings, then the references'."""
-        results = self.own(extra) + self.shipped()
-        return [each for each in results if each.takes and (not extra or getattr(each, extra))]
+    def results(self, extra: str | None = None) -> list[Result]:
+        """The user's, then the references'."""
+        return self.own(extra) + [e for e in self.shipped() if not extra or getattr(e, extra)]
+
+    def profiles(self) -> list[Result]:
+        """A reference's are shown alone, or beside the user's own."""
+        return self.results("profile") if self.own("profile") or not self.runs else []
 
     def shipped(self) -> list[Result]:
         return [result for results in self.references.values() for result in results]
 
-    def seconds(self, result: Result) -> float:
-        return result.mean if self.mean else result.median
-
     @property
-    def statistic(self) -> str:
-        return "mean" if self.mean else "median"
+    def statistic(self) -> Statistic:
+        return Statistic.MEAN if self.mean else Statistic.MEDIAN
 
     @property
     def stopped(self) -> list[Result]:
@@ -117,14 +122,10 @@ class Dataset:
         setups = grouped(reached, lambda each: dataclasses.replace(each.where, **PASSING))
         for fixed, own in setups.items():
             times = [each.measured_at for each in own]
-            setup = self.setups.setdefault(fixed, Setup(fixed, times[0], times[0]))
+            shipped = own[0].origin == Origin.REFERENCE
+            setup = self.setups.setdefault(
+                (shipped, fixed), Setup(fixed, min(times), max(times), shipped)
+            )
             setup.first, setup.last = min(setup.first, *times), max(setup.last, *times)
             setup.runs += 1
             setup.programs |= {(e.implementation, e.where.compiler, e.where.libraries) for e in own}
-
-
-def _set_apart(result: Result) -> Result:
-    """So that a reference is never taken for the user's own card of that model."""
-    where = result.where
-    apart = dataclasses.replace(where, device=where.device + REFERENCE, card=where.card + REFERENCE)
-    return dataclasses.replace(result, environment=apart)

@@ -1,180 +1,143 @@
-"""What a buyer asks: GPU against CPU, the host's influence, energy and cost.
+"""What a buyer asks: GPU against CPU, graph against eager, and the host's influence.
 
-Each function takes any results and uses the latest that suit it. Emulated times suit none that
-sets one device against another.
+Emulated times are never set against another device's.
 """
 
+import dataclasses
 import itertools
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from npb_kernels.catalogue import CLASSES
+
+from ..model.case import Case
 from ..model.environment import Environment
 from ..model.grouping import grouped
-from ..model.prices import Prices
 from ..model.result import Result
 from ..model.units import counted
-from .ratios import caveat
-from .selection import latest
-
-ONE_THREAD = "one thread is not the CPU's speed, so these speed-ups are inflated"
+from .platforms import Platform, Statistic, Timing
+from .ratios import PlatformRatios, Ratio, caveat, pair_all
 
 
-@dataclass(frozen=True)
-class Speedup:
-    """The CPU's time over the GPU's, for one problem."""
-
-    gpu: Result
-    cpu: Result
-
-    @property
-    def timed(self) -> float:
-        return self.cpu.median / self.gpu.median
-
-    @property
-    def end_to_end(self) -> float | None:
-        """None where a side has only its timed region, as an imported log has."""
-        cpu, gpu = self.cpu.end_to_end, self.gpu.end_to_end
-        return cpu / gpu if cpu and gpu else None
-
-    @property
-    def baseline(self) -> str:
-        """What every speed-up must be shown with."""
-        return f"{self.cpu.where.model}, {self.cpu.implementation}"
-
-    @property
-    def warning(self) -> str | None:
-        return f"{self.baseline}: {ONE_THREAD}" if self.cpu.where.threads == 1 else None
+def cpu_speedups(found: list[Platform]) -> list[PlatformRatios]:
+    """Each GPU in its faster mode against each CPU, the pairs that share the most first."""
+    cpus = [each for each in found if each.where.on_cpu]
+    pairs = pair_all(cpus, (each for each in found if not each.where.on_cpu))
+    return sorted((each.only(each.counted) for each in pairs), key=lambda each: -len(each.ratios))
 
 
-def speedups(results: Iterable[Result]) -> list[Speedup]:
-    """Each GPU in its faster mode against each CPU, number of threads and implementation."""
-    timed = _on_hardware(results)
-    cpus: dict[str, dict[object, Result]] = defaultdict(dict)
-    for each in timed:
-        if each.on_cpu:
-            cpus[each.problem][each.where.model, each.implementation] = each
-    return [
-        Speedup(gpu, cpu)
-        for gpu in _faster_modes(each for each in timed if not each.on_cpu)
-        for cpu in cpus[gpu.problem].values()
-    ]
+def cpu_meets_emulator(found: list[Platform]) -> bool:
+    return any(each.where.on_cpu for each in found) and any(each.where.emulated for each in found)
 
 
 @dataclass(frozen=True)
 class Crossover:
     """The least size of a sweep from which the GPU stays ahead. None if it ends behind."""
 
-    sweep: list[Speedup]  # of one benchmark, GPU and baseline, by size
+    sweep: list[Ratio]  # of one benchmark, by size
     timed: int | None
     end_to_end: int | None
 
-    @property
-    def sentence(self) -> str:
-        first, last = self.sweep[0].gpu, self.sweep[-1].gpu
 
-        def where(size: int | None) -> str:
-            if size is None:
-                return f"not by n={last.size}"
-            return f"already at n={size}" if size == first.size else f"at n={size}"
-
-        return (
-            f"{first.benchmark}: the GPU overtakes {where(self.timed)} timed, "
-            f"and {where(self.end_to_end)} end to end"
-        )
-
-
-def crossovers(ratios: Iterable[Speedup]) -> list[Crossover]:
-    sweeps: dict[object, dict[int, Speedup]] = defaultdict(dict)
-    for each in ratios:
-        if each.gpu.size and each.end_to_end:
-            sweeps[each.gpu.card, each.gpu.benchmark, each.baseline][each.gpu.size] = each
-    ordered = ([sweep[size] for size in sorted(sweep)] for sweep in sweeps.values())
+def crossovers(speedups: PlatformRatios) -> list[Crossover]:
+    sized = (each for each in speedups.with_end_to_end if each.sample.size)
+    sweeps = grouped(sized, lambda each: each.sample.benchmark).values()
     return [
         Crossover(
             sweep,
-            _ahead_from(sweep, lambda each: each.timed),
+            _ahead_from(sweep, lambda each: each.speedup),
             _ahead_from(sweep, lambda each: each.end_to_end or 0),
         )
-        for sweep in ordered
+        for sweep in (sorted(own, key=lambda each: each.sample.size or 0) for own in sweeps)
         if len(sweep) > 1
     ]
 
 
-def _ahead_from(sweep: list[Speedup], ratio: Callable[[Speedup], float]) -> int | None:
+def outside_sweeps(speedups: PlatformRatios) -> list[Ratio]:
+    swept = {each.sweep[0].sample.benchmark for each in crossovers(speedups)}
+    return [each for each in speedups.counted if each.sample.benchmark not in swept]
+
+
+def _ahead_from(sweep: list[Ratio], ratio: Callable[[Ratio], float]) -> int | None:
     ahead = list(itertools.takewhile(lambda each: ratio(each) > 1, reversed(sweep)))
-    return ahead[-1].gpu.size if ahead else None
+    return ahead[-1].sample.size if ahead else None
 
 
-@dataclass(frozen=True)
-class HostInfluence:
-    """One case with the host free and contended. Each result has its `launch` time."""
+def graph_speedups(found: Platform) -> PlatformRatios | None:
+    """Eager, as the old side, against graph."""
+    ratios = [
+        Ratio(case, eager, graph)
+        for case, graph in found.timings.items()
+        if isinstance(case, Case) and case.mode == "graph" and not case.contended
+        if (eager := found.timings.get(dataclasses.replace(case, mode="eager")))
+        if not caveat(eager.sample, graph.sample)
+    ]
+    return PlatformRatios(found, found, ratios) if ratios else None
 
-    free: Result
-    contended: Result
 
-    @property
-    def slowdown(self) -> float:
-        """Of the means: a core is lost in whole time slices, which a median would leave out."""
-        return self.contended.mean / self.free.mean
+def host_influence(found: Platform) -> PlatformRatios | None:
+    """A free host, as the old side, against a contended one.
+
+    By the means: a core is lost in whole time slices, which a median would leave out.
+    """
+    found = dataclasses.replace(found, statistic=Statistic.MEAN)
+    ratios = [
+        Ratio(free_case, free, contended)
+        for case, contended in found.timings.items()
+        if isinstance(case, Case) and case.contended
+        if (free := found.timings.get(free_case := dataclasses.replace(case, contended=False)))
+        if not caveat(free.sample, contended.sample)
+    ]
+    return PlatformRatios(found, found, ratios) if ratios else None
 
 
-def host_influences(results: Iterable[Result]) -> list[HostInfluence]:
-    timed = [each for each in latest(results) if each.takes and each.benchmark]
-    free = {(each.card, each.name, each.revision): each for each in timed if not each.contended}
-    keys = ((each.card, f"{each.problem}-{each.mode}", each.revision) for each in timed)
+def npb_problems(card: Platform) -> list[tuple[Timing, Ratio | None]]:
+    """Each of NPB's on a GPU, in graph mode if that ran, and its ratio to eager if both did."""
+    speedups = graph_speedups(card)
+    ratios = {each.new: each for each in speedups.ratios} if speedups else {}
+    problems = grouped(filter(_is_npb_on_a_gpu, card.timings.values()), lambda t: t.sample.problem)
+    shown = (max(own, key=lambda each: each.sample.mode == "graph") for own in problems.values())
+    return [(each, ratios.get(each)) for each in shown]
+
+
+def other_cases(card: Platform) -> list[Timing]:
+    """The benchmarks' cases that neither `npb_problems` nor `host_influence` accounts for."""
+    influence = host_influence(card)
+    paired = {each.new.sample.name for each in influence.ratios} if influence else set()
     return [
-        HostInfluence(free[key], each)
-        for each, key in zip(timed, keys, strict=True)
-        if each.contended and key in free
+        each
+        for each in card.timings.values()
+        if each.sample.benchmark and not (_is_npb_on_a_gpu(each) or each.sample.name in paired)
     ]
 
 
-@dataclass(frozen=True)
-class Energy:
-    result: Result
-    joules: float  # of one run of the timed region
-    watts: float
-    source: str  # "NVML energy counter", "NVML power samples" or "RAPL"
-
-    @property
-    def mop_per_joule(self) -> float | None:
-        operations = self.result.operations
-        return operations / self.joules / 1e6 if operations else None
+def own_benchmarks(card: Platform) -> list[Timing]:
+    return [each for each in card.timings.values() if not each.sample.benchmark]
 
 
-def energies(results: Iterable[Result]) -> list[Energy]:
-    return [
-        Energy(each, energy.joules, energy.watts, energy.source)
-        for each in latest(each for each in results if each.takes and each.energy)
-        if (energy := each.energy)
-    ]
+def _is_npb_on_a_gpu(timing: Timing) -> bool:
+    case = timing.sample.case
+    return bool(case and case.is_npb and not (case.on_cpu or case.contended))
 
 
-@dataclass(frozen=True)
-class Cost:
-    result: Result
-    price: float  # of its device, in the user's own currency
-
-    @property
-    def rate_per_price(self) -> float:
-        """In the result's `unit`, for each unit of money."""
-        return (self.result.rate or 0) / self.price
+def by_class(found: PlatformRatios) -> dict[str, PlatformRatios]:
+    classes = grouped(found.counted, lambda each: each.sample.problem_class)
+    return {letter: found.only(classes[letter]) for letter in CLASSES if letter in classes}
 
 
-def costs(results: Iterable[Result], prices: Prices | None = None) -> list[Cost]:
-    """Each problem in its faster mode. `prices` come before those recorded with a run."""
-    priced = _on_hardware(each for each in results if price_of(each, prices))
-    return [
-        Cost(each, price)
-        for each in _faster_modes(priced)
-        if each.operations and (price := price_of(each, prices))
-    ]
+def by_mode(found: PlatformRatios) -> dict[str, PlatformRatios]:
+    modes = grouped(found.counted, lambda each: str(each.sample.mode))
+    return {mode: found.only(own) for mode, own in modes.items()}
 
 
-def price_of(result: Result, prices: Prices | None) -> float | None:
-    return (prices and prices.of(result.where)) or result.price
+def single_cards(found: Iterable[PlatformRatios]) -> list[tuple[Result, Result]]:
+    """For `host_difference`: the results of the ratios that have one card, so one host, a side."""
+    ratios = (
+        ratio for each in found if each.old.cards == each.new.cards == 1 for ratio in each.ratios
+    )
+    return [(each.old.sample, each.new.sample) for each in ratios]
 
 
 def host_difference(pairs: Iterable[tuple[Result, Result]]) -> list[str]:
@@ -210,15 +173,3 @@ def _differ_in_host(before: Environment, after: Environment) -> bool:
 
 def _host(where: Environment) -> str:
     return f"{where.host} ({where.cpu})" if where.host else where.cpu or "unknown"
-
-
-def _on_hardware(results: Iterable[Result]) -> list[Result]:
-    timed = (each for each in results if each.takes and each.benchmark)
-    return latest(each for each in timed if not (each.contended or each.where.emulated))
-
-
-def _faster_modes(results: Iterable[Result]) -> list[Result]:
-    modes = grouped(
-        results, lambda each: (each.card, each.where.model, each.implementation, each.problem)
-    )
-    return [min(own, key=lambda each: each.median) for own in modes.values()]

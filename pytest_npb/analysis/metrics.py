@@ -9,6 +9,7 @@ from npb_kernels import catalogue
 
 from ..model.profile import Kernel
 from ..model.result import Result
+from .profiles import Profiled
 from .roofline import Placement, place
 
 MOST_KERNELS = 50  # of one program; a framework can launch thousands that take no time
@@ -25,18 +26,13 @@ class Sample:
     metrics: dict[str, float]  # those that are known; what spans decades is a logarithm
 
 
-def samples(results: Iterable[Result]) -> list[Sample]:
-    """The kernels of the profiled results. A problem's modes share theirs, so one mode counts."""
-    problems = {}
-    for result in sorted(results, key=lambda each: (each.mode == "eager", each.measured_at)):
-        if profile := result.profile:
-            case = result.problem
-            problems[result.card, case] = [
-                Sample(_suite(result), case, kernel.name, profile.share(kernel), metrics)
-                for kernel in profile.kernels[:MOST_KERNELS]
-                for metrics in [_metrics(kernel, place(kernel, profile.ceilings))]
-            ]
-    return [sample for key in sorted(problems, key=str) for sample in problems[key]]
+def samples(profiles: Iterable[Profiled]) -> list[Sample]:
+    return [
+        Sample(_suite(each.result), each.name, kernel.name, each.profile.share(kernel), metrics)
+        for each in profiles
+        for kernel in each.profile.kernels[:MOST_KERNELS]
+        for metrics in [_metrics(kernel, place(kernel, each.profile.ceilings))]
+    ]
 
 
 def comparable(samples: Sequence[Sample]) -> tuple[list[str], list[Sample]]:

@@ -6,12 +6,12 @@ from typing import Any
 
 import pytest
 
+from ..analysis.profiles import standing_profiles
 from ..analysis.selection import by_card
 from ..model.result import Result
-from ..views.profiles import ceilings_line, profile_lines
+from ..views.profiles import WIDTH, ceilings_line, profile_lines
 from .recorder import Recorder
 
-WIDTH = 100
 EMULATED_NOTICE = (
     "EMULATED ON THE CPU: the times, ceilings and bounds are the emulator's, not any GPU's."
 )
@@ -35,17 +35,10 @@ class Profiles:
 
 
 def _card_lines(results: list[Result]) -> Iterator[str]:
-    """A problem's modes run the same kernels, so the eager one, which has the gaps, is shown."""
-    problems = {}
-    for result in results:
-        if result.problem not in problems or result.mode == "eager":
-            problems[result.problem] = result
+    profiles = standing_profiles(results)
     yield results[0].where.description
-    for place, result in enumerate(problems.values()):
-        profile = result.profile
-        assert profile
-        if not place:
-            yield ceilings_line(profile.ceilings)
+    yield ceilings_line(profiles[0].profile.ceilings)
+    for each in profiles:
         yield ""
-        yield from profile_lines(result, profile)
+        yield from profile_lines(each)
     yield ""

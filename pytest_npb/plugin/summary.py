@@ -69,7 +69,7 @@ class Summary:
         cards = by_card(result for result in results if result.card).values()
         for own in sorted(cards, key=lambda own: (own[0].on_cpu, own[0].where.label)):
             yield from self._card_lines(own)
-        yield from findings.cpu_against_gpu(results)
+        yield from findings.across_devices(results)
         if any(own[0].where.emulated for own in cards):
             yield EMULATED_NOTICE, "yellow"
         twins = slow_twins(results, settings.tolerances)

@@ -20,6 +20,41 @@ def format_ratio(ratio: float) -> str:
     return f"{format_number(ratio)}x"
 
 
+def format_speedup(speedup: float) -> str:
+    """As people say it: `8.06x slower`, not `0.124x`."""
+    factor = format_ratio(max(speedup, 1 / speedup))
+    if factor == format_ratio(1):
+        return "as fast"
+    return f"{factor} {'faster' if speedup > 1 else 'slower'}"
+
+
+def format_count(number: float) -> str:
+    return f"{number:,.0f}"
+
+
+def format_signed(number: float) -> str:
+    """Of a figure near 1, such as a correlation."""
+    return f"{number:z.2f}"
+
+
+def format_giga(number: float) -> str:
+    return format_number(number / 1e9)
+
+
+def format_kibibytes(count: float) -> str:
+    return format_count(count / 2**10)
+
+
+def format_gibibytes(count: float) -> str:
+    """Roughly, and without the unit."""
+    size = count / 2**30
+    return "<0.1" if size < 0.1 else f"{size:.1f}" if size < 10 else format_count(size)
+
+
+def format_percent(fraction: float) -> str:
+    return f"{fraction:.0%}"
+
+
 def format_share(fraction: float) -> str:
     return f"{fraction:.1%}"
 
@@ -30,6 +65,14 @@ def format_change(fraction: float) -> str:
 
 def format_joules(joules: float) -> str:
     return f"{format_number(joules)} J" if joules >= 1 else f"{format_number(joules * 1e3)} mJ"
+
+
+def format_watts(watts: float) -> str:
+    return f"{format_count(watts)} W"
+
+
+def format_price(price: float) -> str:
+    return f"{price:,.10g}"
 
 
 def format_moment(iso: str) -> str:

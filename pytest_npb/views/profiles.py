@@ -3,85 +3,75 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tabulate import tabulate
-
+from ..analysis.profiles import MARKS, Profiled
 from ..analysis.roofline import place
-from ..model.profile import NSIGHT, Ceilings, Kernel, Profile
-from ..model.result import Result
+from ..model.profile import Ceilings, Kernel, Profile
 from ..model.units import counted
-from .numbers import format_seconds
-from .text import printable
+from .numbers import (
+    format_count,
+    format_giga,
+    format_kibibytes,
+    format_percent,
+    format_seconds,
+    format_share,
+)
+from .table import Column, Table, count_column, time_column
+from .text import compact_table, printable
 
 WIDTH = 100
 MOST_ROWS = 12
+COLUMNS = [
+    Column("Kernel"),
+    count_column("Calls"),
+    time_column("Time"),
+    Column("Share", format_percent),
+    time_column("Idle"),
+    Column("Regs", format_count),
+    Column("KiB", format_kibibytes),
+    Column("Occ", format_percent),
+    Column("GB/s", format_giga),
+    Column("GF/s", format_giga),
+    Column("Bound"),
+]
 
 
 def ceilings_line(ceilings: Ceilings) -> str:
     parts = [
-        ceilings.bandwidth and f"memory {_giga(ceilings.bandwidth)} GB/s",
-        ceilings.flops and f"FP64 {_giga(ceilings.flops)} GFLOP/s",
-        ceilings.single_flops and f"FP32 {_giga(ceilings.single_flops)} GFLOP/s",
+        ceilings.bandwidth and f"memory {format_giga(ceilings.bandwidth)} GB/s",
+        ceilings.flops and f"FP64 {format_giga(ceilings.flops)} GFLOP/s",
+        ceilings.single_flops and f"FP32 {format_giga(ceilings.single_flops)} GFLOP/s",
         ceilings.launch_seconds and f"a launch {format_seconds(ceilings.launch_seconds)}",
     ]
     return f"Ceilings: {', '.join(str(part) for part in parts if part) or 'not counted'}"
 
 
-def profile_lines(result: Result, profile: Profile) -> Iterator[str]:
+def profile_lines(found: Profiled) -> Iterator[str]:
+    result, profile = found.result, found.profile
     sums = f"{format_seconds(profile.kernel_seconds)} in kernels"
     if profile.gap_seconds is not None:
         sums += f" + {format_seconds(profile.gap_seconds)} idle"
-    if profile.source != NSIGHT:
-        sums += f" = {profile.seconds / result.median:.1%} of {format_seconds(result.median)}"
+    if found.share_of_timing is not None:
+        sums += f" = {format_share(found.share_of_timing)} of {format_seconds(result.median)}"
     yield f"{printable(result.name)}: {sums}"
     if profile.serialised:
         yield "Its streams overlap when it is timed. Here the steps ran one after another."
-    yield _table([_row(profile, kernel) for kernel in profile.kernels[:MOST_ROWS]])
-    if rest := profile.kernels[MOST_ROWS:]:
-        yield f"and {len(rest)} more, with {sum(map(profile.share, rest)):.1%} of the time"
+    rows = [_row(profile, kernel) for kernel in profile.kernels[:MOST_ROWS]]
+    yield compact_table(Table("", COLUMNS, rows).without_empty_columns(), WIDTH)
+    if rest := found.portion(MOST_ROWS):
+        yield f"and {len(rest.kernels)} more, with {format_share(rest.share)} of the time"
+    most, nearly_all = MARKS
     yield (
-        f"70% of the time is in {len(profile.dominant(0.7))} of "
-        f"{counted(len(profile.kernels), 'kernel')}, 90% in {len(profile.dominant(0.9))}"
+        f"{format_percent(most)} of the time is in {found.kernels_for(most)} of "
+        f"{counted(len(profile.kernels), 'kernel')}, "
+        f"{format_percent(nearly_all)} in {found.kernels_for(nearly_all)}"
     )
 
 
-def _row(profile: Profile, kernel: Kernel) -> dict[str, Any]:
-    placed = place(kernel, profile.ceilings)
-    shared = kernel.shared_bytes
-    return {
-        "Kernel": printable(kernel.name),
-        "Calls": kernel.launches,
-        "ms": _milliseconds(kernel.seconds),
-        "Share": f"{profile.share(kernel):.0%}",
-        "Idle": _milliseconds(kernel.gap_seconds),
-        "Regs": _shown(kernel.registers, ".0f"),
-        "KiB": _shown(shared and shared / 1024, ".0f"),
-        "Occ": _shown(kernel.occupancy, ".0%"),
-        "GB/s": _giga(placed.bytes_per_second),
-        "GF/s": _giga(placed.flops_per_second),
-        "Bound": placed.bound and f"{placed.bound:7} {placed.roof_share:4.0%}",
-    }
-
-
-def _table(rows: list[dict[str, Any]]) -> str:
-    """The names get what the figures leave."""
-    figures = [{key: cell or "-" for key, cell in list(row.items())[1:]} for row in rows]
-    columns = [[key, *(str(row[key]) for row in figures)] for key in figures[0]]
-    room = max(8, WIDTH - sum(2 + max(map(len, column)) for column in columns))
-    names = [row["Kernel"] for row in rows]
-    names = [name if len(name) <= room else f"{name[: room - 2]}.." for name in names]
-    # With headers, tabulate would pad every column by two more.
-    lines = list(zip(["Kernel", *names], *columns, strict=True))
-    sides = ["left", *["right"] * (len(columns) - 1), "left"]
-    return tabulate(lines, tablefmt="plain", disable_numparse=True, colalign=sides)
-
-
-def _milliseconds(seconds: float | None) -> str | None:
-    return None if seconds is None else f"{seconds * 1e3:.{3 if seconds < 0.01 else 1}f}"
-
-
-def _giga(rate: float | None) -> str | None:
-    return f"{rate / 1e9:.{2 if rate < 1e10 else 0}f}" if rate else None
-
-
-def _shown(value: float | None, form: str) -> str | None:
-    return None if value is None else format(value, form)
+def _row(profile: Profile, kernel: Kernel) -> list[Any]:
+    at = place(kernel, profile.ceilings)
+    return [
+        *(kernel.name, kernel.launches, kernel.seconds, profile.share(kernel), kernel.gap_seconds),
+        *(kernel.registers, kernel.shared_bytes, kernel.occupancy),
+        *(at.bytes_per_second or None, at.flops_per_second or None),
+        at.bound and f"{at.bound:7} {format_percent(at.roof_share or 0):>4}",
+    ]

@@ -1,116 +1,191 @@
-"""What `pytest-npb compare` prints where there can be no verdict: ratios, and what limits them."""
+"""Ratios in words and tables: for `compare` where there can be no verdict, and for every view."""
 
-import itertools
-import statistics
-from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
 
-from ..analysis.hardware import Speedup, host_difference, price_of
-from ..analysis.ratios import caveat, platform
+from ..analysis.hardware import Crossover, host_difference, single_cards
+from ..analysis.platforms import Platform, Timing
+from ..analysis.ratios import Caveat, PlatformRatios, Ratio
 from ..model.prices import Prices
-from ..model.result import Result, order
-from .numbers import format_ratio, format_seconds
-from .output import Output
-from .table import Table
+from ..model.units import counted
+from .numbers import format_seconds, format_speedup
+from .output import Output, Record
+from .table import Cell, Column, Table, speedup_column, time_column
 
-Pairs = list[tuple[Result, Result]]  # old and new timings, of one platform on each side
-Record = dict[str, Any]
+NOT_LIKE_FOR_LIKE = "not like for like"
 
 
-def ratios_output(why: str, platforms: list[Pairs], prices: Prices) -> Output:
+def ratios_output(why: str, pairs: list[PlatformRatios], prices: Prices) -> Output:
     output = Output(f"No verdict: {why}", data={"ratios": [], "geometric_means": []})
-    add_ratios(output, platforms, prices)
-    output.remarks += host_difference(itertools.chain(*platforms))
-    if not platforms:
+    add_ratios(output, pairs, prices)
+    output.remarks += host_difference(single_cards(pairs))
+    if not pairs:
         output.remarks.append(
             "No case is in both. Emulated times are never set against hardware's."
         )
     return output
 
 
-def add_ratios(output: Output, platforms: list[Pairs], prices: Prices | None = None) -> None:
+def add_ratios(output: Output, pairs: list[PlatformRatios], prices: Prices | None = None) -> None:
     """A table for each pair of platforms."""
-    if not platforms:
+    if not pairs:
         return
-    ratios: list[Record] = []
-    means: list[Record] = []
-    remarks: list[str] = []
-    for unordered in platforms:
-        pairs = sorted(unordered, key=lambda pair: (order(pair[1]), order(pair[0])))
-        before, after = pairs[0]
-        records = [_record(old, new) for old, new in pairs]
-        mean = statistics.geometric_mean(record["speedup"] for record in records)
-        ratios += records
-        paid, asked = price_of(before, prices), price_of(after, prices)
-        value = mean * paid / asked if paid and asked else None
-        sides = _side("old", before) | _side("new", after)
-        means.append({**sides, "speedup": mean, "speedup_for_the_money": value})
-        rows = [_row(record, with_end_to_end=before.on_cpu != after.on_cpu) for record in records]
-        for name, ratio in [("geometric mean", mean), ("for the same money", value)]:
-            if ratio:
-                rows.append(
-                    dict.fromkeys(rows[0]) | {"Case": name, "Speed-up": format_ratio(ratio)}
-                )
-        output.tables.append(
-            Table.of(f"{platform(before)} (old) against {platform(after)} (new)", rows)
-        )
-        remarks += [*_caveats(records), *_cautions(pairs)]
-    output.remarks += dict.fromkeys(remarks)
-    output.data |= {"ratios": ratios, "geometric_means": means}
+    output.tables += [_table(each, prices) for each in pairs]
+    output.remarks += dict.fromkeys(remark for each in pairs for remark in _remarks(each))
+    output.data["ratios"] = [_record(each, ratio) for each in pairs for ratio in each.ratios]
+    output.data["geometric_means"] = [_mean_record(each, prices) for each in pairs]
 
 
-def _side(side: str, result: Result) -> Record:
+def _table(found: PlatformRatios, prices: Prices | None = None) -> Table:
+    columns = [Column("Case"), *_time_columns("Old", found.old), *_time_columns("New", found.new)]
+    rows = [
+        [
+            each.sample.name,
+            *_times(each.old, found.old),
+            *_times(each.new, found.new),
+            each.speedup,
+            each.end_to_end if found.sets_cpu_against_gpu else None,
+        ]
+        for each in found.ratios
+    ]
+    padding = [None for _ in columns[1:]]
+    in_all = found.end_to_end if found.sets_cpu_against_gpu else None
+    rows.append(["geometric mean", *padding, found.speedup, in_all])
+    if value := found.for_the_money(prices):
+        rows.append(["for the same money", *padding, value, None])
+    columns += [speedup_column("New is"), speedup_column("End to end")]
+    title = f"Old: {found.old.name}. New: {found.new.name}"
+    return Table(title, columns, rows).without_empty_columns()
+
+
+def _remarks(found: PlatformRatios) -> Iterator[str]:
+    """What limits the ratios."""
+    yield from filter(None, [range_of_cards(found)])
+    yield from _caveats(found)
+    for each in found.ratios:
+        results = each.old.results + each.new.results
+        yield from (f"{result.name}: {result.caution}" for result in results if result.caution)
+    if cpu := found.one_thread:
+        yield one_thread_warning(cpu)
+    if found.sets_cpu_against_gpu and len(found.with_end_to_end) < len(found.counted):
+        yield "A log has only its timed region: --npb-cpu-binaries gives both ratios"
+    if len(found.counted) < len(found.ratios):
+        if found.sets_cpu_against_gpu:
+            yield "The geometric mean takes each problem in the GPU's faster mode"
+        else:
+            yield "The geometric mean leaves out the contended cases"
+
+
+def _caveats(found: PlatformRatios) -> Iterator[str]:
+    for caveat, ratios in found.caveats.items():
+        if len(ratios) == len(found.ratios) > 1:
+            yield f"These ratios are {caveat}"
+        else:
+            yield f"{', '.join(each.sample.name for each in ratios)}: {caveat}"
+
+
+def pace(found: PlatformRatios) -> str:
+    """As in `H200 is 1.20x faster than H100`."""
+    return f"{found.new.name} is {than(found.speedup)} {found.old.name}"
+
+
+def than(speedup: float) -> str:
+    words = format_speedup(speedup)
+    return f"{words} than" if words[0].isdigit() else "as fast as"
+
+
+def basis(found: PlatformRatios, noun: str = "case") -> str:
+    """What a mean is of, and whether it is fair."""
+    mean = f"geometric mean of {counted(len(found.counted), noun)}"
+    return ", ".join([mean, *fairness(found.caveats)])
+
+
+def fairness(caveats: Iterable[Caveat]) -> list[str]:
+    across = list(dict.fromkeys(f"across {each.across}" for each in caveats))
+    return [*across, NOT_LIKE_FOR_LIKE] if across else []
+
+
+def range_of_cards(found: PlatformRatios) -> str | None:
+    if not (ends := found.range_of_cards):
+        return None
+    least, most = map(format_speedup, ends)
+    return f"{pace(found)}; card by card, from {least} to {most}"
+
+
+def one_thread_warning(cpu: Platform) -> str:
+    return f"{cpu.name}: one thread is not the CPU's speed, so these speed-ups are inflated"
+
+
+def crossover_sentence(found: Crossover) -> str:
+    first, last = found.sweep[0].sample, found.sweep[-1].sample
+
+    def where(size: int | None) -> str:
+        if size is None:
+            return f"not by n={last.size}"
+        return f"already at n={size}" if size == first.size else f"at n={size}"
+
+    return (
+        f"{first.benchmark}: the GPU overtakes {where(found.timed)} timed, "
+        f"and {where(found.end_to_end)} end to end"
+    )
+
+
+def _range_cell(timing: Timing) -> Cell:
+    """The fastest card and the slowest."""
+    text = f"{format_seconds(timing.fastest)} to {format_seconds(timing.slowest)}"
+    return Cell(text, text)
+
+
+def _time_columns(title: str, side: Platform) -> list[Column]:
+    return [time_column(title), Column(f"Range of {side.cards}", str)]
+
+
+def _times(timing: Timing, side: Platform) -> list[float | Cell | None]:
+    return [timing.seconds, _range_cell(timing) if side.cards > 1 else None]
+
+
+def _sides(found: PlatformRatios) -> Record:
     return {
-        f"{side}_device": result.where.device,
-        f"{side}_threads": result.where.threads,
-        f"{side}_implementation": result.implementation,
+        f"{side}_{field}": value
+        for side, platform in (("old", found.old), ("new", found.new))
+        for field, value in [
+            ("device", platform.where.device),
+            ("threads", platform.where.threads),
+            ("implementation", platform.implementation),
+        ]
     }
 
 
-def _record(old: Result, new: Result) -> Record:
-    return {
-        "case": old.name if new.implementation and not old.implementation else new.name,
-        **_side("old", old),
-        **_side("new", new),
-        "old_seconds": old.median,
-        "new_seconds": new.median,
-        "speedup": old.median / new.median,
-        "end_to_end_speedup": old.end_to_end and new.end_to_end and old.end_to_end / new.end_to_end,
-        "caveat": caveat(old, new),
+def _record(found: PlatformRatios, ratio: Ratio) -> Record:
+    record = {
+        "case": _case(ratio),
+        **_sides(found),
+        "old_seconds": ratio.old.seconds,
+        "new_seconds": ratio.new.seconds,
+        "speedup": ratio.speedup,
+        "end_to_end_speedup": ratio.end_to_end,
+        "caveat": str(ratio.caveat) if ratio.caveat else None,
     }
+    for side, timing in (("old", ratio.old), ("new", ratio.new)):
+        record[f"{side}_cards"] = timing.cards
+        record[f"{side}_fastest_seconds"] = timing.fastest
+        record[f"{side}_slowest_seconds"] = timing.slowest
+    return record
 
 
-def _row(record: Record, *, with_end_to_end: bool) -> Record:
-    row = {
-        "Case": record["case"],
-        "Old": format_seconds(record["old_seconds"]),
-        "New": format_seconds(record["new_seconds"]),
-        "Speed-up": format_ratio(record["speedup"]),
+def _case(ratio: Ratio) -> str:
+    """The new side's name for it, unless only the old side ran our kernels."""
+    old, new = ratio.old.sample, ratio.new.sample
+    return old.name if new.implementation and not old.implementation else new.name
+
+
+def _mean_record(found: PlatformRatios, prices: Prices | None) -> Record:
+    least, most = found.range_of_cards or (None, None)
+    return _sides(found) | {
+        "speedup": found.speedup,
+        "speedup_for_the_money": found.for_the_money(prices),
+        "old_cards": found.old.cards,
+        "new_cards": found.new.cards,
+        "least_card_speedup": least,
+        "most_card_speedup": most,
+        "caveat": "; ".join(map(str, found.caveats)) or None,
     }
-    if with_end_to_end:
-        in_all = record["end_to_end_speedup"]
-        row["End to end"] = in_all and format_ratio(in_all)
-    return row
-
-
-def _caveats(records: list[Record]) -> Iterator[str]:
-    cases = defaultdict(list)
-    for record in records:
-        if record["caveat"]:
-            cases[record["caveat"]].append(record["case"])
-    for text, names in cases.items():
-        subject = "These ratios are" if len(names) == len(records) > 1 else f"{', '.join(names)}:"
-        yield f"{subject} {text}"
-
-
-def _cautions(pairs: Pairs) -> Iterator[str]:
-    for pair in pairs:
-        yield from (f"{r.name}: {r.caution}" for r in pair if r.caution)
-        cpu, gpu = sorted(pair, key=lambda each: not each.on_cpu)
-        if cpu.on_cpu and not gpu.on_cpu:
-            speedup = Speedup(gpu, cpu)
-            if speedup.warning:
-                yield speedup.warning
-            if not speedup.end_to_end:
-                yield "A log has only its timed region: --npb-cpu-binaries gives both ratios"

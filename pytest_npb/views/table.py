@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
-from .numbers import format_seconds
+from .numbers import format_count, format_seconds, format_speedup
 
 Tone = Literal["good", "bad", "warn", "quiet", "plain"]
 
@@ -63,5 +63,10 @@ def time_column(title: str, group: str | None = None) -> Column:
     return Column(title, format_seconds, "s", group)
 
 
-def count_column(title: str) -> Column:
-    return Column(title, "{:,}".format)
+def count_column(title: str, group: str | None = None) -> Column:
+    return Column(title, format_count, group=group)
+
+
+def speedup_column(title: str, group: str | None = None) -> Column:
+    """The CSV has the bare ratio, which is above 1 for faster."""
+    return Column(title, format_speedup, "ratio", group)

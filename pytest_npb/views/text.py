@@ -11,11 +11,23 @@ from tabulate import tabulate
 from .table import Column, Table
 
 WIDEST_NAME = 34  # what the other columns of a comparison leave of 100
-QUANTITY = re.compile(r"(\* )?[-+]?[\d.,]+ ?(%|x|[mu]?s|[MG]iB|m?J|W|\w+/s)?|-")
+QUANTITY = re.compile(r"(\* )?[-+]?[\d.,]+ ?(%|x( \w+er)?|[mu]?s|[MG]iB|m?J|W|\w+/s)?|as fast|-")
 
 
 def terminal_table(table: Table) -> str:
     return _tabulated(table, _terminal_cell, "simple", maxcolwidths=[WIDEST_NAME])
+
+
+def compact_table(table: Table, width: int) -> str:
+    """With no rule and no padding. The first column gets what the others leave of the width."""
+    lines = [[column.title for column in table.columns]]
+    lines += [[printable(cell.text) for cell in row] for row in table.cells]
+    _, *others = zip(*lines, strict=True)
+    room = max(8, width - sum(2 + max(map(len, column)) for column in others))
+    for line in lines:
+        line[0] = line[0] if len(line[0]) <= room else f"{line[0][: room - 2]}.."
+    sides = ["right" if column.show else "left" for column in table.columns]
+    return tabulate(lines, tablefmt="plain", disable_numparse=True, colalign=sides)
 
 
 def markdown_table(table: Table) -> str:

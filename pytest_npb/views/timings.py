@@ -1,18 +1,35 @@
 """The tables of the closing summary."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from typing import Any
 
-from ..analysis import hardware
-from ..model.case import GROUPS
+from ..analysis import efficiency, hardware, side_by_side
+from ..analysis.platforms import Platform, Timing, platforms
+from ..analysis.ratios import PlatformRatios, Ratio
 from ..model.grouping import grouped
-from ..model.result import Result, order
+from ..model.result import Result
 from ..model.units import format_bytes
-from .numbers import format_joules, format_number, format_ratio, format_seconds
+from .numbers import (
+    format_count,
+    format_joules,
+    format_number,
+    format_price,
+    format_ratio,
+    format_seconds,
+    format_share,
+    format_speedup,
+    format_watts,
+)
+from .ratios import (
+    basis,
+    crossover_sentence,
+    one_thread_warning,
+    pace,
+    range_of_cards,
+)
 from .table import Table
 from .text import terminal_table
 
-T = TypeVar("T")
 Row = dict[str, Any]
 Line = tuple[str, str | None]  # text and its colour
 
@@ -20,114 +37,131 @@ NO_EMULATED_SPEEDUP = "No speed-up is given: emulated times are never set agains
 
 
 def of_one_card(results: list[Result]) -> Iterator[Line]:
-    timed = [each for each in results if each.takes and not each.contended]
-    paired = [each for each in timed if each.benchmark in GROUPS["npb"] and not each.on_cpu]
-    problems = grouped(paired, lambda each: each.problem).values()
-    rows = [_problem_row({each.mode: each for each in own}) for own in problems]
-    yield from _table(rows, sparse=True)
-    single = (each for each in results if each.takes and each.benchmark and each not in paired)
-    influences = _in_order(hardware.host_influences(results), lambda each: each.free)
-    shown = [each.contended for each in influences]
-    yield from _table([_case_row(each) for each in single if each not in shown], sparse=True)
-    own = [each for each in timed if not each.benchmark]
-    yield from _table([{"Test": each.name, "Mode": each.mode, **_timing(each)} for each in own])
+    """A CPU may have run several implementations."""
+    found = platforms(results)
+    yield from _table([row for each in found for row in _problem_rows(each)], sparse=True)
     yield from _table(
-        [_host_row(each) for each in influences],
+        [_case_row(t) for each in found for t in hardware.other_cases(each)], sparse=True
+    )
+    yield from _table([_own_row(t) for each in found for t in hardware.own_benchmarks(each)])
+    influences = filter(None, map(hardware.host_influence, found))
+    yield from _table(
+        [_host_row(ratio) for each in influences for ratio in each.ratios],
         "The host's influence: mean times with a free core, and with a shared one",
     )
-    measured = _in_order(hardware.energies(results), lambda each: each.result)
-    for source, energies in grouped(measured, lambda each: each.source).items():
-        title = f"Energy of the timed region ({source})"
-        yield from _table([_energy_row(each) for each in energies], title)
-    if costs := _in_order(hardware.costs(results), lambda each: each.result):
-        title = f"Performance for each unit of money, at a price of {costs[0].price:,g}"
-        yield from _table([_cost_row(each) for each in costs], title)
+    uses = (use for each in efficiency.metered(results) for use in efficiency.energy_uses(each))
+    for source, own in grouped(uses, lambda each: each.source).items():
+        yield from _table(list(map(_energy_row, own)), f"Energy of the timed region ({source})")
+    priced = efficiency.priced(results, None)
+    if costs := [cost for each in priced for cost in efficiency.costs(each, None)]:
+        title = f"Performance for each unit of money, at a price of {format_price(costs[0].price)}"
+        yield from _table(list(map(_cost_row, costs)), title)
 
 
-def cpu_against_gpu(results: list[Result]) -> Iterator[Line]:
-    speedups = _in_order(hardware.speedups(results), lambda each: each.gpu)
-    for own in grouped(speedups, lambda each: (each.gpu.card, each.baseline)).values():
-        gpu = own[0].gpu.where
-        title = f"Speed-up of {gpu.device} ({gpu.label})\nover {own[0].baseline}"
-        yield f"{title}\n{terminal_table(Table.of('', [_speedup_row(each) for each in own]))}", None
-        yield from ((each.sentence, None) for each in hardware.crossovers(own))
-        if warning := own[0].warning:
-            yield warning, "yellow"
+def across_devices(results: list[Result]) -> Iterator[Line]:
+    """GPU models and CPUs against the first of their kind, then GPUs against CPUs."""
+    found = side_by_side.comparable(results)
+    for kind in (side_by_side.gpus(found), side_by_side.cpus(found)):
+        if len(kind) > 1 and (sides := side_by_side.side_by_side(kind)):
+            for each in sides.ratios:
+                yield f"{pace(each)} ({basis(each)})", None
+                yield from _range_line(each)
+            yield "", None
+    for each in hardware.cpu_speedups(found):
+        table = Table.of("", list(map(_speedup_row, each.ratios)))
+        yield f"Speed-up of {each.new.name}\nover {each.old.name}\n{terminal_table(table)}", None
+        yield f"{pace(each)} ({basis(each, 'problem')})", None
+        yield from _range_line(each)
+        yield from ((crossover_sentence(sweep), None) for sweep in hardware.crossovers(each))
+        if each.one_thread:
+            yield one_thread_warning(each.one_thread), "yellow"
         yield "", None
-    timed = [each for each in results if each.takes]
-    if any(each.on_cpu for each in timed) and any(each.where.emulated for each in timed):
+    if hardware.cpu_meets_emulator(found):
         yield NO_EMULATED_SPEEDUP, "yellow"
 
 
-def _problem_row(modes: dict[str | None, Result]) -> Row:
-    eager, graph = modes.get("eager"), modes.get("graph")
-    shown = graph or modes["eager"]
-    return {
-        "Problem": f"{shown.problem} {shown.mode}",
-        **_timing(shown),
-        "Mop/s": f"{shown.mops:,.0f}" if shown.mops else None,
-        "Eager": format_seconds(eager.median) if eager and graph else None,
-        "Graph speed-up": format_ratio(eager.median / graph.median) if eager and graph else None,
-        "End to end": _seconds(shown.end_to_end),
-        "Memory": format_bytes(shown.memory_bytes or 0),
-    }
+def _range_line(found: PlatformRatios) -> Iterator[Line]:
+    if text := range_of_cards(found):
+        yield text, None
 
 
-def _case_row(result: Result) -> Row:
-    share = result.share_of_peak
+def _problem_rows(card: Platform) -> Iterator[Row]:
+    for timing, over_eager in hardware.npb_problems(card):
+        result = timing.sample
+        yield {
+            "Problem": f"{result.problem} {result.mode}",
+            **_timing(timing),
+            "Mop/s": timing.rate and format_count(timing.rate),
+            "Eager": over_eager and format_seconds(over_eager.old.seconds),
+            "Graph speed-up": over_eager and format_speedup(over_eager.speedup),
+            "End to end": _seconds(timing.end_to_end),
+            "Memory": format_bytes(result.memory_bytes or 0),
+        }
+
+
+def _case_row(timing: Timing) -> Row:
+    result = timing.sample
     return {
         "Case": result.name,
-        **_timing(result),
-        "Rate": result.rate and f"{format_number(result.rate)} {result.unit}",
-        "Of peak": share and f"{share:.1%}",
-        "End to end": _seconds(result.end_to_end),
+        **_timing(timing),
+        "Rate": timing.rate and f"{format_number(timing.rate)} {result.unit}",
+        "Of peak": timing.share_of_peak and format_share(timing.share_of_peak),
+        "End to end": _seconds(timing.end_to_end),
         "Memory": result.memory_bytes and format_bytes(result.memory_bytes),
         "Threads": result.where.threads,
     }
 
 
-def _host_row(influence: hardware.HostInfluence) -> Row:
-    free, contended = influence.free, influence.contended
+def _own_row(timing: Timing) -> Row:
+    return {"Test": timing.sample.name, "Mode": timing.sample.mode, **_timing(timing)}
+
+
+def _host_row(influence: Ratio) -> Row:
+    free, contended = influence.old, influence.new
     return {
-        "Case": free.name,
-        "Free": format_seconds(free.mean),
-        "Contended": format_seconds(contended.mean),
+        "Case": free.sample.name,
+        "Free": format_seconds(free.seconds),
+        "Contended": format_seconds(contended.seconds),
         "Slowdown": format_ratio(influence.slowdown),
         "Launching, free": _seconds(free.launch),
         "Launching, contended": _seconds(contended.launch),
     }
 
 
-def _energy_row(energy: hardware.Energy) -> Row:
-    work = energy.result.rate and energy.result.rate / energy.watts
+def _energy_row(use: efficiency.EnergyUse) -> Row:
+    result, work = use.timing.sample, use.work_per_joule
     return {
-        "Case": energy.result.name,
-        "Energy": format_joules(energy.joules),
-        "Power": f"{energy.watts:.0f} W",
-        "Work": work and f"{format_number(work)} {energy.result.unit.replace('/s', '/J')}",
+        "Case": result.name,
+        "Energy": format_joules(use.joules),
+        "Power": format_watts(use.watts),
+        "Work": work and f"{format_number(work)} {result.unit.replace('/s', '/J')}",
     }
 
 
-def _cost_row(cost: hardware.Cost) -> Row:
-    rate = f"{format_number(cost.rate_per_price)} {cost.result.unit}"
-    return {"Case": cost.result.name, "Rate / price": rate}
-
-
-def _speedup_row(speedup: hardware.Speedup) -> Row:
+def _cost_row(cost: efficiency.Cost) -> Row:
+    result = cost.timing.sample
     return {
-        "Case": speedup.gpu.name,
-        "GPU": format_seconds(speedup.gpu.median),
-        "CPU": format_seconds(speedup.cpu.median),
-        "Timed": format_ratio(speedup.timed),
-        "GPU in all": _seconds(speedup.gpu.end_to_end),
-        "CPU in all": _seconds(speedup.cpu.end_to_end),
-        "End to end": speedup.end_to_end and format_ratio(speedup.end_to_end),
+        "Case": result.name,
+        "Rate / price": f"{format_number(cost.rate_per_price)} {result.unit}",
     }
 
 
-def _timing(result: Result) -> Row:
-    spread = None if result.spread is None else f"{result.spread:.1%}"
-    return {"Time": format_seconds(result.median), "Spread": spread}
+def _speedup_row(speedup: Ratio) -> Row:
+    cpu, gpu = speedup.old, speedup.new
+    return {
+        "Case": gpu.sample.name,
+        "GPU": format_seconds(gpu.seconds),
+        "CPU": format_seconds(cpu.seconds),
+        "Timed": format_speedup(speedup.speedup),
+        "GPU in all": _seconds(gpu.end_to_end),
+        "CPU in all": _seconds(cpu.end_to_end),
+        "End to end": speedup.end_to_end and format_speedup(speedup.end_to_end),
+    }
+
+
+def _timing(timing: Timing) -> Row:
+    spread = None if timing.spread is None else format_share(timing.spread)
+    return {"Time": format_seconds(timing.seconds), "Spread": spread}
 
 
 def _seconds(seconds: float | None) -> str | None:
@@ -140,7 +174,3 @@ def _table(rows: list[Row], title: str = "", *, sparse: bool = False) -> Iterato
     if rows:
         text = terminal_table(table.without_empty_columns() if sparse else table)
         yield "\n".join(["", *title.splitlines(), text]), None
-
-
-def _in_order(findings: Iterable[T], result: Callable[[T], Result]) -> list[T]:
-    return sorted(findings, key=lambda each: order(result(each)))

@@ -154,8 +154,8 @@ def test_a_sweep_names_the_cpu_and_the_crossover(project, box):
     done = project.run("--npb-bench=gemm --npb-size=8,16 --npb-mode=eager --npb-cpu")
     done.stdout.fnmatch_lines(
         [
-            "Speed-up of Big (*)",
-            f"over *, {available_cores()} thread*, SciPy",
+            "Speed-up of Big",
+            f"over SciPy on * ({available_cores()} thread*)",
             "Case *Timed *End to end",
             "gemm: the GPU overtakes * timed, and * end to end",
         ]
@@ -172,13 +172,16 @@ def test_the_users_program_runs_on_all_cores_in_an_empty_folder(project, box, mo
     assert (cpu.where.threads, len(cpu.rounds)) == (available_cores(), 3)
     assert cpu.median == pytest.approx(2, rel=1e-4)
     done.stdout.fnmatch_lines(
-        ["mg-A-eager-cpu was skipped: *no mg.A.x*", "ep-A-graph *1.000 ms *2.000 s *1999.??x *"]
+        [
+            "mg-A-eager-cpu was skipped: *no mg.A.x*",
+            "ep-A-graph *1.000 ms *2.000 s *2,000x faster *",
+        ]
     )
 
 
 def test_a_single_threaded_build_is_warned_of(project, box):
     build(project, "ep.A", threads=1)
-    project.run(EP).stdout.fnmatch_lines(["*, 1 thread, NPB 3.4 OpenMP: one thread is not*"])
+    project.run(EP).stdout.fnmatch_lines(["NPB 3.4 OpenMP on * (1 thread): one thread*"])
 
 
 def test_npb_without_binaries_has_no_cpu_side(project, box):

@@ -9,6 +9,7 @@ from pytest_npb.analysis.clusters import cluster
 from pytest_npb.analysis.correlation import correlate
 from pytest_npb.analysis.gate import Gate
 from pytest_npb.analysis.metrics import Sample, samples
+from pytest_npb.analysis.profiles import standing_profiles
 from pytest_npb.analysis.regression import culprits
 from pytest_npb.analysis.roofline import place
 from pytest_npb.model.environment import Environment
@@ -59,6 +60,8 @@ def test_launches_combine_into_sums_and_means_weighted_by_time():
         (20, 200, "latency", 10),
         (160, 0, "memory", None),  # integer work
         (0, 1600, "compute", None),
+        (0, 700, "compute", None),  # as EP, which has no data to wait for
+        (0, 20, "latency", None),
         (20, None, None, None),  # its arithmetic may be at the ceiling, for all that is known
     ],
 )
@@ -69,7 +72,9 @@ def test_the_roofline(traffic, flops, bound, intensity):
 
 def test_a_problem_counts_once_however_many_modes_ran():
     results = [profiled(Kernel("k", 10, 1), mode=mode) for mode in ("eager", "graph")]
-    assert samples(results) == [Sample("NPB", "cg-A", "k", 1, {"time per launch": -1})]
+    assert samples(standing_profiles(results)) == [
+        Sample("NPB", "cg-A", "k", 1, {"time per launch": -1})
+    ]
 
 
 def sample(suite="NPB", **metrics):

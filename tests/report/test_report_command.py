@@ -46,7 +46,7 @@ def test_the_options_reach_the_page(folder):
     options = ["--baseline=old", "--against=small", "--mean", "--price=Big GPU=9000"]
     assert main(["report", "new", "--output=r.html", *options]) == 0
     page = words(folder / "r.html")
-    for expected in ("by 100.0%", "as fast as Small GPU", "mean of 3 rounds", "price of 9,000"):
+    for expected in ("by 100.0%", "faster than Small GPU", "mean of 3 rounds", "price of 9,000"):
         assert expected in page
 
 

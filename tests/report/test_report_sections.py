@@ -22,7 +22,7 @@ from pytest_npb.analysis.dataset import Dataset
 from pytest_npb.analysis.gate import Gate
 from pytest_npb.model.prices import Prices
 from pytest_npb.model.profile import Kernel
-from pytest_npb.model.result import FAILED, SKIPPED, Result
+from pytest_npb.model.result import FAILED, SKIPPED, Origin, Result
 from pytest_npb.model.run import Run
 from pytest_npb.model.settings import Settings
 from pytest_npb.model.tolerances import Tolerances
@@ -37,7 +37,9 @@ def study_of(*runs, baseline=None, reference=None, **choices):
     if baseline:
         dataset.judge(Gate(Baseline(baseline), Tolerances(), allow_noisy=False))
     if reference:
-        dataset.add_reference("big", Run(reference))
+        dataset.add_reference(
+            "big", Run([dataclasses.replace(each, origin=Origin.REFERENCE) for each in reference])
+        )
     return dataset
 
 
@@ -127,9 +129,9 @@ TWO_GPUS = [
 @pytest.mark.parametrize(
     ("against", "finding", "speeds"),
     [
-        ("big", "Small GPU takes 4.00x as long as Big GPU", [1 / 8, 1 / 2, 1 / 4]),
-        (" SMALL  gpu", "Big GPU is 4.00x as fast as Small GPU", [8, 2, 4]),
-        ("desk", "Big GPU is 4.00x as fast as Small GPU", [8, 2, 4]),
+        ("big", "Small GPU is 4.00x slower than Big GPU", [1 / 8, 1 / 2, 1 / 4]),
+        (" SMALL  gpu", "Big GPU is 4.00x faster than Small GPU", [8, 2, 4]),
+        ("desk", "Big GPU is 4.00x faster than Small GPU", [8, 2, 4]),
     ],
 )
 def test_ratios_are_against_the_chosen_gpu(against, finding, speeds):
@@ -188,7 +190,7 @@ def test_a_reference_is_compared_with_but_is_not_the_users_run():
     assert counts(sections.verdict.section(dataset))[0] == 1
     assert sections.history.section(dataset) is None
     section = sections.gpus.section(dataset)
-    assert "Big GPU takes 2.00x as long as Big GPU reference" in section.finding
+    assert "Big GPU is 2.00x slower than Big GPU reference" in section.finding
     assert [row[0] for row in rows(section)] == ["cg-A", "geometric mean"]
 
 
@@ -196,7 +198,7 @@ def test_a_fleet_has_a_column_for_each_model_and_its_slow_card_named():
     cards = [dataclasses.replace(BIG, card=f"c{n}", host=f"node{n}") for n in range(9)]
     fleet = [timed("cg-A-graph", 3 if card.host == "node4" else 1, card) for card in cards]
     section = sections.gpus.section(study_of([*fleet, timed("cg-A-graph", 2, SMALL)]))
-    assert "takes 2.00x as long as Big GPU (median of 9 cards)" in section.finding
+    assert "is 2.00x slower than Big GPU (median of 9 cards)" in section.finding
     assert "node4 gpu0 is 200.0% slower than its twins" in section.cautions[0]
 
 
@@ -215,7 +217,7 @@ def test_graph_against_eager_is_given_by_class():
     results += [timed("cg-S-eager", 2), timed("mg-S-eager", 8), timed("cg-A-eager", 1.5)]
     results += [timed("mg-A-eager", 99, revision=2), timed("cg-A-eager-contended", 99)]
     finding = sections.modes.section(study_of(results)).finding
-    assert "4.00x in class S and 1.50x in class A" in finding
+    assert "4.00x faster in class S and 1.50x faster in class A" in finding
 
 
 def test_history_marks_the_step_and_the_driver():
@@ -233,8 +235,8 @@ def test_a_speed_up_names_its_cpu_and_both_ratios():
     lone = dataclasses.replace(CPU, threads=1)
     cpu = timed("cg-A-eager-cpu", 100, lone, end_to_end=120, implementation="NPB serial")
     section = sections.cpu.section(study_of([timed("cg-A-graph", 1, end_to_end=6), cpu]))
-    assert "100x as fast as NPB serial on Some CPU (1 thread)" in section.finding
-    assert "20.0x end to end" in section.finding
+    assert "100x faster than NPB serial on Some CPU (1 thread)" in section.finding
+    assert "20.0x faster end to end" in section.finding
     assert "inflated" in section.cautions[0]
 
 
@@ -274,7 +276,7 @@ def test_the_hosts_influence_is_given_for_each_mode():
     results += [timed("cg-A-graph", 1), timed("cg-A-graph-contended", 1.1)]
     later = [timed("cg-A-eager", 2, on=1)]  # another day's run is no part of the experiment
     finding = sections.host.section(study_of(results, later)).finding
-    assert "3.00x as long in eager mode and 1.10x as long in graph mode" in finding
+    assert "3.00x slower in eager mode and 1.10x slower in graph mode" in finding
 
 
 def test_kernel_shares_fill_the_bar_and_are_of_the_largest_class():

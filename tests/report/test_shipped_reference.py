@@ -44,7 +44,7 @@ def test_both_commands_take_it_by_name(tmp_path, capsys):
     mine = timed("cg-A-graph", 4 * theirs.median, SMALL, revision=theirs.revision)
     store(tmp_path / "mine", [[mine]])
     main(["compare", "h100", "mine"])
-    assert "0.250x" in capsys.readouterr().out
+    assert "4.00x slower" in capsys.readouterr().out
     assert main(["report", "mine", "h100", "--output=r.html"]) == 0
-    expected = "Small GPU takes 4.00x as long as H100 80GB HBM3 reference"
+    expected = "Small GPU is 4.00x slower than H100 80GB HBM3 reference"
     assert expected in Path("r.html").read_text(encoding="utf-8")

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from made_up import card, result, saved
 
-from pytest_npb.analysis import hardware
+from pytest_npb.analysis import efficiency, hardware
+from pytest_npb.analysis.platforms import platforms
 from pytest_npb.analysis.ratios import slow_twins
 from pytest_npb.model.environment import Environment
 from pytest_npb.model.prices import parse_prices
@@ -14,6 +15,7 @@ from pytest_npb.model.result import Energy
 from pytest_npb.model.tolerances import Tolerances
 from pytest_npb.storage import references
 from pytest_npb.storage.files import FileError, read_run
+from pytest_npb.views.ratios import crossover_sentence
 
 
 def processor(threads=16, host="node1"):
@@ -42,17 +44,22 @@ def compare(command):
     return run
 
 
+def speedups(results):
+    return hardware.cpu_speedups(platforms(results))
+
+
 def test_a_speedup_has_both_ratios_and_names_its_baseline():
     gpu = [result(4, "cg-A-eager", end_to_end=0.01), result(2, end_to_end=0.02)]
-    (speedup,) = hardware.speedups([*gpu, on_cpu(100, end_to_end=0.2)])
-    assert (speedup.gpu.mode, speedup.timed, speedup.end_to_end) == ("graph", 50, 10)
-    assert (speedup.baseline, speedup.warning) == ("Xeon, 16 threads, NPB 3.4 OpenMP", None)
+    (found,) = speedups([*gpu, on_cpu(100, end_to_end=0.2)])
+    (ratio,) = found.ratios
+    assert (ratio.sample.mode, ratio.speedup, ratio.end_to_end) == ("graph", 50, 10)
+    assert (found.old.name, found.one_thread) == ("NPB 3.4 OpenMP on Xeon (16 threads)", None)
 
 
 def test_one_thread_is_a_baseline_of_its_own_with_a_warning():
-    many, one = hardware.speedups([result(), on_cpu(10), on_cpu(100, threads=1)])
-    assert (many.timed, one.timed, one.end_to_end) == (10, 100, None)
-    assert "Xeon, 1 thread," in one.warning
+    many, one = speedups([result(), on_cpu(10), on_cpu(100, threads=1)])
+    assert (many.speedup, one.speedup, one.end_to_end) == pytest.approx((10, 100, None))
+    assert "Xeon (1 thread)" in one.one_thread.name
 
 
 def test_emulated_contended_and_other_problems_give_no_speedup():
@@ -61,7 +68,7 @@ def test_emulated_contended_and_other_problems_give_no_speedup():
         result(name="cg-A-graph-contended", contended=True),
         result(name="cg-B-graph"),
     ]
-    assert hardware.speedups([*others, on_cpu(10)]) == []
+    assert speedups([*others, on_cpu(10)]) == []
 
 
 @pytest.mark.parametrize(
@@ -73,18 +80,23 @@ def test_emulated_contended_and_other_problems_give_no_speedup():
     ],
 )
 def test_the_crossover_is_where_the_gpu_stays_ahead(points, timed, in_all):
-    (crossover,) = hardware.crossovers(hardware.speedups(sweep(*points)))
-    assert crossover.sentence == f"gemm: the GPU overtakes {timed} timed, and {in_all} end to end"
+    (crossover,) = hardware.crossovers(*speedups(sweep(*points)))
+    assert (
+        crossover_sentence(crossover)
+        == f"gemm: the GPU overtakes {timed} timed, and {in_all} end to end"
+    )
 
 
 def test_one_size_is_no_sweep():
-    assert hardware.crossovers(hardware.speedups(sweep((64, 1, 1)))) == []
+    assert hardware.crossovers(*speedups(sweep((64, 1, 1)))) == []
 
 
 def test_the_hosts_slowdown_counts_the_rounds_that_lost_the_core():
     contended = result(name="cg-A-graph-contended", contended=True, takes=[1, 1, 10])
     elsewhere = result(5, on=card("node2"))
-    (influence,) = hardware.host_influences([result(), contended, elsewhere])
+    here, there = platforms([result(), contended, elsewhere])[0].split()
+    (influence,) = hardware.host_influence(here).ratios
+    assert hardware.host_influence(there) is None
     assert influence.slowdown == pytest.approx(4)
 
 
@@ -92,10 +104,15 @@ def test_energy_and_cost():
     energy = Energy(0.5, 250, "RAPL")
     measured = result(2, operations=4e9, unit="GFLOP/s", energy=energy, price=100)
     results = [measured, result(name="mg-A-graph", operations=1e6)]
-    assert [each.mop_per_joule for each in hardware.energies(results)] == [8000]
-    assert [each.rate_per_price for each in hardware.costs(results)] == [pytest.approx(20)]
-    repriced = hardware.costs(results, parse_prices("big = 1000"))
-    assert [each.rate_per_price for each in repriced] == pytest.approx([2, 1])
+    (use,) = efficiency.energy_uses(*efficiency.metered(results))
+    assert (use.mop_per_joule, use.work_per_joule) == (8000, 8)
+
+    def rates_per_price(prices):
+        costs = efficiency.costs(*efficiency.priced(results, prices), prices)
+        return {each.timing.sample.benchmark: each.rate_per_price for each in costs}
+
+    assert rates_per_price(None) == pytest.approx({"cg": 20})
+    assert rates_per_price(parse_prices("big = 1000")) == pytest.approx({"cg": 2, "mg": 1})
 
 
 @pytest.mark.parametrize(
@@ -178,7 +195,7 @@ def test_compare_labels_another_implementation_on_the_same_model(compare):
     done = compare([result(8, "cg-A-eager", **theirs)], [result(2), result(4, "cg-A-eager")])
     assert done.status == 2
     for text in [
-        "Big, NPB-GPU 4.1 (old) against Big (new)",
+        "Old: NPB-GPU 4.1 on Big. New: Big",
         "4.00x",
         "2.00x",
         "across implementations (NPB-GPU 4.1 and pytest-npb)",
@@ -198,7 +215,7 @@ def test_compare_labels_another_revision(compare):
 def test_compare_of_a_cpu_with_a_gpu_is_a_fair_speedup(compare):
     old, new = [on_cpu(100, threads=1, end_to_end=0.2)], [result(2, end_to_end=0.02)]
     done = compare(old, new)
-    for text in ["Xeon, 1 thread, NPB 3.4 OpenMP (old)", "50.0x", "10.0x", "inflated"]:
+    for text in ["Old: NPB 3.4 OpenMP on Xeon (1 thread)", "50.0x", "10.0x", "inflated"]:
         assert text in done.out
     (ratio,) = json.loads(compare(old, new, "--format=json").out)["ratios"]
     assert (ratio["old_threads"], ratio["speedup"], ratio["end_to_end_speedup"]) == (1, 50, 10)
@@ -208,14 +225,14 @@ def test_compare_of_a_cpu_with_a_gpu_is_a_fair_speedup(compare):
 def test_a_cpu_in_common_gives_two_gpu_models_no_verdict(compare):
     done = compare([result(2), on_cpu(9)], [result(on=card(model="Small")), on_cpu(9)])
     assert done.out.splitlines()[-1] == "No verdict: these are different GPU models"
-    assert done.out.count("(old) against") == 2
+    assert done.out.count("Old: ") == 2
 
 
 def test_compare_weighs_two_cards_by_their_prices(compare):
     old, new = [result(price=30_000)], [result(4, on=card(model="Small"))]
     assert "money" not in compare(old, new).out
     (line,) = [x for x in compare(old, new, "--price=small=1500").out.split("\n") if "money" in x]
-    assert line.endswith(" 5.00x")
+    assert line.endswith(" 5.00x faster")
 
 
 def test_compare_takes_a_reference_by_name_and_never_as_a_baseline(command, monkeypatch, tmp_path):
@@ -223,7 +240,7 @@ def test_compare_takes_a_reference_by_name_and_never_as_a_baseline(command, monk
     saved(tmp_path / "shipped" / "h100.json", result(1))
     done = command("compare", "H100", saved(Path("mine.json"), result(4)))
     assert done.status == 2
-    assert "0.250x" in done.out
+    assert "4.00x slower" in done.out
     assert done.out.splitlines()[-1] == "No verdict: a reference is not a baseline"
 
 

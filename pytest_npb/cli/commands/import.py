@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from ...analysis.profiles import Profiled
 from ...model.result import Result
 from ...model.run import Run
 from ...model.units import counted
@@ -42,7 +43,12 @@ def run(options: argparse.Namespace) -> int:
 
     for result in imported.results:
         if profile := result.profile:
-            print(*profile_lines(result, profile), ceilings_line(profile.ceilings), "", sep="\n")
+            print(
+                *profile_lines(Profiled(result, profile)),
+                ceilings_line(profile.ceilings),
+                "",
+                sep="\n",
+            )
     if rows := [_row(result) for result in imported.results if result.benchmark]:
         output.tables.append(Table.of("NPB runs", rows))
     runs = sum(len(result.rounds) for result in imported.results)

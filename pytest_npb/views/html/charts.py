@@ -13,7 +13,8 @@ import plotly.graph_objects as go
 from npb_kernels.catalogue import BENCHMARKS, CLASSES
 
 from ...model.environment import Environment
-from ..numbers import format_ratio
+from ...model.result import Result
+from ..numbers import format_speedup
 from .names import benchmark_name
 
 # Okabe and Ito's palette for colour-blind readers, with a yellow dark enough for white paper.
@@ -27,6 +28,15 @@ HEIGHT = 340
 LONGEST_LABEL = 24
 MOST_LABELLED = 16  # bars, for each to carry its value
 FEWEST_SLOTS = 4  # across a chart of bars, so that a lone one does not fill it
+# The factors to mark on either side of 1, and the span in decades up to which they will do.
+SPEEDUP_TICKS: dict[tuple[float, ...], float] = {
+    (1.01, 1.02, 1.03, 1.04, 1.05, 1.06): 0.02,
+    (1.05, 1.1, 1.15, 1.2, 1.25): 0.09,
+    (1.2, 1.4, 1.6, 1.8, 2): 0.3,
+    (1.5, 2, 3, 5): 0.8,
+    (2, 5, 10, 20, 50): 1.6,
+    tuple(10**power for power in range(1, 10)): math.inf,
+}
 AXIS = {
     "automargin": True,
     "gridcolor": GRID,
@@ -83,8 +93,26 @@ def log_axis(title: str, values: Iterable[float], suffix: str = "") -> dict[str,
     return axis | {"tickvals": ticks, "ticktext": [f"{tick:,.10g}{suffix}" for tick in ticks]}
 
 
-def ratio_axis(title: str, ratios: Iterable[float]) -> dict[str, Any]:
-    return log_axis(title, [1, *ratios], "\N{MULTIPLICATION SIGN}")
+def speedup_axis(title: str, speedups: Iterable[float]) -> dict[str, Any]:
+    """Its ticks read as people speak. It runs towards slower if that is where most values lie."""
+    logarithms = [0.0, *map(math.log10, speedups)]
+    low, high = min(logarithms), max(logarithms)
+    margin = max(0.08 * (high - low), 0.005)
+    factors = next(each for each, span in SPEEDUP_TICKS.items() if high - low < span)
+    ticks = [*(1 / each for each in factors), 1, *factors]
+    words = [
+        *(f"{n:,.10g}x slower" for n in factors),
+        "same",
+        *(f"{n:,.10g}x faster" for n in factors),
+    ]
+    ends = [low - margin, high + margin]
+    return {
+        "title": title,
+        "type": "log",
+        "range": ends[::-1] if sum(logarithms) < 0 else ends,
+        "tickvals": ticks,
+        "ticktext": words,
+    }
 
 
 def rows_height(rows: int, each: int = 24) -> int:
@@ -144,16 +172,37 @@ def stamp_if_emulated(chart: go.Figure, where: Environment) -> go.Figure:
     return chart
 
 
+def class_of(result: Result) -> tuple[str, str]:
+    """As a group and a series of bars."""
+    return benchmark_name(result.benchmark or ""), result.problem_class or ""
+
+
+def speedup_bars(speedups: Mapping[tuple[str, str], float]) -> go.Figure:
+    """They stand on 1, and most of them rise, be that faster or slower."""
+    axis = speedup_axis("", speedups.values())
+    chart = _bars(speedups, axis, format_speedup, base=1)
+    if min(speedups.values()) >= 1 or max(speedups.values()) <= 1:
+        chart.update_yaxes(range=[0, axis["range"][1]])
+    else:
+        rule(chart, y=1)
+    return chart
+
+
 def bars(
-    values: Mapping[tuple[str, str], float],
-    title: str,
-    show: Callable[[float], str] = format_ratio,
+    values: Mapping[tuple[str, str], float], title: str, show: Callable[[float], str]
 ) -> go.Figure:
-    """Of values by group and series. Ratios rise or hang from 1, and the rest stand on 0."""
+    """Of values by group and series."""
+    return _bars(values, {"title": title, "tickformat": ",~r"}, show, base=0)
+
+
+def _bars(
+    values: Mapping[tuple[str, str], float],
+    axis: Mapping[str, Any],
+    show: Callable[[float], str],
+    base: float,
+) -> go.Figure:
     groups = list(dict.fromkeys(group for group, _ in values))
     series = list(dict.fromkeys(name for _, name in values))
-    base = 1 if show is format_ratio else 0
-    axis = ratio_axis(title, values.values()) if base else {"title": title, "tickformat": ",~r"}
     spare = max(FEWEST_SLOTS - len(groups), 0) / 2
     chart = figure(named_axis(groups) | {"range": [-0.5 - spare, len(groups) - 0.5 + spare]}, axis)
     if classes := set(series) <= set(CLASSES):
@@ -167,26 +216,16 @@ def bars(
             x=[groups.index(group) for group in own],
             y=[value - base for value in own.values()],
             base=base,
-            text=list(map(show, own.values())) if len(values) <= MOST_LABELLED else None,
+            text=[show(value).replace(" ", "\n") for value in own.values()]
+            if len(values) <= MOST_LABELLED
+            else None,
             textposition="outside",
             textfont_size=11,
             cliponaxis=False,
             marker=fill | {"line": {"color": INK, "width": 0.5}},
             **hover(f"{group}, {label}: {show(value)}" for group, value in own.items()),
         )
-    if base and min(values.values()) >= 1:
-        chart.update_yaxes(range=[0, axis["range"][1]])
-    elif base:
-        rule(chart, y=1)
     return chart.update_layout(showlegend=True, bargap=0.25 if len(values) > 6 else 0.5)
-
-
-def class_bars(
-    values: Mapping[tuple[str, str], float], title: str, show: Callable[[float], str] = format_ratio
-) -> go.Figure:
-    """Of values by benchmark and class."""
-    named = {(benchmark_name(name), letter): value for (name, letter), value in values.items()}
-    return bars(named, title, show)
 
 
 def dots(

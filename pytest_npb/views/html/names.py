@@ -6,11 +6,10 @@ from collections.abc import Iterable
 
 from npb_kernels.catalogue import BENCHMARKS
 
-from ...analysis.dataset import REFERENCE
+from ...analysis.platforms import model_name
 from ...model.environment import Environment
 from ...model.grouping import grouped
 from ...model.result import Origin, Result
-from ...model.units import counted
 
 EMULATED_NOTE = "Emulated times check the kernels. They say nothing of any GPU."
 
@@ -20,27 +19,23 @@ def benchmark_name(name: str) -> str:
 
 
 def model(where: Environment) -> str:
-    if where.emulated:
-        return "emulated device"
-    if where.threads is not None:
-        return f"{re.sub(r'[(](R|TM)[)]', '', where.device)} ({counted(where.threads, 'thread')})"
-    return where.device.removeprefix("NVIDIA ").removeprefix("GeForce ")
+    return model_name(where)
 
 
-def platform_name(result: Result) -> str:
-    return " on ".join(filter(None, [result.implementation, model(result.where)]))
+def _model(result: Result) -> str:
+    return model_name(result.where, result.origin == Origin.REFERENCE)
 
 
 def card_names(results: Iterable[Result]) -> dict[str, str]:
     """The model alone, and the place or the id too if that is needed to tell cards apart."""
     cards = grouped((each for each in results if each.environment), lambda each: each.where.card)
     names = {
-        card: platform_name(own[0])
+        card: " on ".join(filter(None, [own[0].implementation, _model(own[0])]))
         if len({e.implementation for e in own}) == 1
-        else model(own[0].where)
+        else _model(own[0])
         for card, own in cards.items()
     }
-    shared = {model(own[0].where) for own in cards.values() if own[0].origin == Origin.IMPORTED}
+    shared = {_model(own[0]) for own in cards.values() if own[0].origin == Origin.IMPORTED}
     names |= {card: f"pytest-npb on {name}" for card, name in names.items() if name in shared}
     for detail in (lambda card: cards[card][0].where.label, str):
         uses = Counter(names.values())
@@ -51,14 +46,11 @@ def card_names(results: Iterable[Result]) -> dict[str, str]:
     return names
 
 
-def is_shipped(result: Result) -> bool:
-    return result.where.card.endswith(REFERENCE)
-
-
 def typeset(message: str) -> str:
     """Of a message that was worded for a terminal."""
     arrows = message.replace(" -> ", " \N{RIGHTWARDS ARROW} ")
-    return re.sub(r"(?<=\d )us\b", "\N{MICRO SIGN}s", arrows)
+    signs = re.sub(r"(?<![^\s(])-(?=\d)", "\N{MINUS SIGN}", arrows)
+    return re.sub(r"(?<=\d )us\b", "\N{MICRO SIGN}s", signs)
 
 
 def sentence(text: str) -> str:

@@ -13,12 +13,12 @@ import jinja2
 from plotly.offline import get_plotlyjs
 
 from ... import __version__
-from ...analysis.dataset import REFERENCE, Dataset
+from ...analysis.dataset import Dataset
 from ...model.units import counted
 from ..numbers import format_period
 from ..table import Cell, Column, Table
 from ..text import csv_table, listed, printable
-from .names import model, typeset
+from .names import typeset
 from .parts import Chart, Section
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -55,10 +55,10 @@ def render(dataset: Dataset, sections: list[Section]) -> str:
 def _subject(dataset: Dataset) -> str:
     """What was measured and when, which a reference beside it does not change."""
     setups = list(dataset.setups.values())
-    setups = [each for each in setups if not each.environment.card.endswith(REFERENCE)] or setups
+    setups = [each for each in setups if not each.is_reference] or setups
     facts = [counted(dataset.runs, "run")] if dataset.runs else []
     if setups:
-        facts.append(listed(model(each.environment) for each in setups))
+        facts.append(listed(each.model for each in setups))
         facts.append(format_period(min(e.first for e in setups), max(e.last for e in setups)))
     if dataset.runs and dataset.references:
         facts.append(f"beside the reference {listed(dataset.references)}")

@@ -1,106 +1,125 @@
 """CPU against GPU: every speed-up with its baseline, both timed and end to end."""
 
-import statistics
+from collections.abc import Iterable
 
 from ....analysis.dataset import Dataset
-from ....analysis.hardware import Crossover, Speedup, crossovers, speedups
-from ....model.grouping import grouped
-from ....model.result import Result, order
+from ....analysis.hardware import Crossover, cpu_speedups, crossovers, outside_sweeps
+from ....analysis.platforms import Platform
+from ....analysis.rates import npb_rates
+from ....analysis.ratios import PlatformRatios
+from ....analysis.side_by_side import comparable, cpus, side_by_side
 from ....model.units import counted
-from ...numbers import format_number, format_ratio
-from ...table import Column, Table, time_column
+from ...numbers import format_number, format_speedup
+from ...ratios import basis, crossover_sentence, one_thread_warning, pace, range_of_cards
+from ...table import Column, Table, speedup_column, time_column
 from .. import charts
-from ..names import card_names, platform_name, sentence
+from ..names import sentence
 from ..parts import Chart, Section
+from ..timings import caveat_cell, side_by_side_table
+from .gpus import finding
 
+TITLE = "CPU against GPU"
 MOST_PAIRS = 4  # of a GPU and a CPU, with charts
+MOST_FINDINGS = 2
+FEW = 16  # rows, which are shown without asking
 TIMED, END_TO_END = "timed region", "end to end"
+ACROSS = "Ratios across implementations"
 
 
 def section(dataset: Dataset) -> Section | None:
-    timed = dataset.timed()
-    ratios = sorted(speedups(timed), key=lambda each: order(each.gpu))
-    if not ratios:
-        return _alone([each for each in timed if each.on_cpu and not each.size])
-    names = card_names(each.gpu for each in ratios)
-    pairs = grouped(ratios, lambda each: (names[each.gpu.where.card], platform_name(each.cpu)))
-    pairs = dict(sorted(pairs.items(), key=lambda pair: -len(pair[1])))
-    findings = [_finding(*pair, own) for pair, own in list(pairs.items())[:2]]
-    found = Section("CPU against GPU", " ".join(findings))
-    found.cautions += dict.fromkeys(sentence(each.warning) for each in ratios if each.warning)
-    for (gpu, cpu), own in list(pairs.items())[:MOST_PAIRS]:
-        sweeps = crossovers(own)
-        swept = {each.sweep[0].gpu.benchmark for each in sweeps}
-        if single := [each for each in own if each.gpu.benchmark not in swept]:
-            found.parts.append(_chart(gpu, cpu, single))
-        found.parts += [_sweep_chart(gpu, cpu, each) for each in sweeps]
-    found.parts += [_table(*pair, own, folded=len(ratios) > 16) for pair, own in pairs.items()]
+    platforms = comparable(dataset.results(), dataset.statistic)
+    pairs = cpu_speedups(platforms)
+    found = _against_gpus(pairs) if pairs else _alone(cpus(platforms))
+    if found and len(cpus(platforms)) > 1:
+        sides = side_by_side(cpus(platforms))
+        if sides and sides.ratios:
+            found.finding += f" {finding(sides)}"
+            found.parts.append(side_by_side_table(sides, "on the CPUs"))
     return found
 
 
-def _finding(gpu: str, cpu: str, ratios: list[Speedup]) -> str:
-    timed = statistics.geometric_mean(each.timed for each in ratios)
-    text = (
-        f"Over {counted(len(ratios), 'problem')}, {gpu} is {format_ratio(timed)} as fast as {cpu}"
-    )
-    whole = [each.end_to_end for each in ratios if each.end_to_end]
-    if not whole:
-        return f"{text} in the timed region (geometric mean); no end-to-end time is known."
-    some = f" in the {len(whole)} that have such a time" * (len(whole) < len(ratios))
-    mean = format_ratio(statistics.geometric_mean(whole))
-    return f"{text} in the timed region, and {mean} end to end{some} (geometric means)."
+def _against_gpus(pairs: list[PlatformRatios]) -> Section:
+    found = Section(TITLE, " ".join(map(_finding, pairs[:MOST_FINDINGS])))
+    alone = (each.one_thread for each in pairs if each.one_thread)
+    found.cautions += dict.fromkeys(sentence(one_thread_warning(cpu)) for cpu in alone)
+    found.cautions += map(sentence, filter(None, map(range_of_cards, pairs)))
+    for each in pairs[:MOST_PAIRS]:
+        found.parts += filter(None, [_chart(each)])
+        found.parts += [_sweep_chart(each, sweep) for sweep in crossovers(each)]
+    folded = sum(len(each.ratios) for each in pairs) > FEW
+    found.parts += [_table(each, folded) for each in pairs]
+    return found
 
 
-def _chart(gpu: str, cpu: str, ratios: list[Speedup]) -> Chart:
+def _finding(found: PlatformRatios) -> str:
+    text = f"{pace(found)} in the timed region ({basis(found, 'problem')})"
+    if not found.end_to_end:
+        return f"{text}; no end-to-end time is known."
+    text += f", and {format_speedup(found.end_to_end)} end to end"
+    if (known := len(found.with_end_to_end)) < len(found.counted):
+        text += f" in the {known} that have such a time"
+    return f"{text}."
+
+
+def _axis(series: Iterable[Iterable[float]]) -> dict[str, object]:
+    return charts.speedup_axis("The GPU against the CPU", (r for own in series for r in own))
+
+
+def _chart(found: PlatformRatios) -> Chart | None:
+    if not (ratios := outside_sweeps(found)):
+        return None
     series = {
-        TIMED: {each.gpu.problem: each.timed for each in ratios},
-        END_TO_END: {each.gpu.problem: each.end_to_end for each in ratios if each.end_to_end},
+        TIMED: {each.sample.problem: each.speedup for each in ratios},
+        END_TO_END: {each.sample.problem: each.end_to_end for each in ratios if each.end_to_end},
     }
-    axis = charts.ratio_axis(
-        "CPU time over GPU time", (r for s in series.values() for r in s.values())
-    )
-    chart = charts.dots(list(series[TIMED]), series, axis, format_ratio)
+    axis = _axis(own.values() for own in series.values())
+    chart = charts.dots(list(series[TIMED]), series, axis, format_speedup)
     charts.rule(chart, x=1)
+    charts.stamp(chart, ACROSS)
     note = "End to end adds set-up, transfers and launches. Each side runs its own implementation."
-    return Chart(f"{gpu} against {cpu}", chart, note)
+    return Chart(f"{found.new.name} against {found.old.name}", chart, note)
 
 
-def _sweep_chart(gpu: str, cpu: str, crossover: Crossover) -> Chart:
+def _sweep_chart(found: PlatformRatios, crossover: Crossover) -> Chart:
     lines = {
-        TIMED: {each.gpu.size or 0: each.timed for each in crossover.sweep},
-        END_TO_END: {each.gpu.size or 0: each.end_to_end or 0 for each in crossover.sweep},
+        TIMED: {each.sample.size or 0: each.speedup for each in crossover.sweep},
+        END_TO_END: {each.sample.size or 0: each.end_to_end or 0 for each in crossover.sweep},
     }
-    axis = charts.ratio_axis(
-        "CPU time over GPU time", (r for s in lines.values() for r in s.values())
-    )
-    chart = charts.sweep(lines, axis, format_ratio)
+    chart = charts.sweep(lines, _axis(own.values() for own in lines.values()), format_speedup)
     charts.rule(chart, y=1)
-    title = f"{crossover.sweep[0].gpu.benchmark}: {gpu} against the CPU"
-    return Chart(title, chart, f"{crossover.sentence}. The CPU side is {cpu}.", narrow=True)
+    charts.stamp(chart, ACROSS)
+    title = f"{crossover.sweep[0].sample.benchmark}: {found.new.name} against {found.old.name}"
+    return Chart(title, chart, f"{crossover_sentence(crossover)}.", narrow=True)
 
 
-def _table(gpu: str, cpu: str, ratios: list[Speedup], folded: bool) -> Table:
+def _table(found: PlatformRatios, folded: bool) -> Table:
     columns = [Column("Problem"), Column("GPU mode")]
     for group in ("Timed region", "End to end"):
         columns += [time_column("CPU", group), time_column("GPU", group)]
-        columns.append(Column("Speed-up", format_ratio, "ratio", group))
+        columns.append(speedup_column("Speed-up", group))
     rows = [
         [
-            *(each.gpu.problem, each.gpu.mode),
-            *(each.cpu.median, each.gpu.median, each.timed),
-            *(each.cpu.end_to_end, each.gpu.end_to_end, each.end_to_end),
+            *(each.sample.problem, each.sample.mode),
+            *(each.old.seconds, each.new.seconds, each.speedup),
+            *(each.old.end_to_end, each.new.end_to_end, each.end_to_end),
+            caveat_cell(each),
         ]
-        for each in ratios
+        for each in found.ratios
     ]
-    return Table(f"Times of {gpu} and {cpu}", columns, rows, folded=folded)
+    title = f"Times of {found.new.name} and {found.old.name}"
+    return Table(title, [*columns, Column("Caveat")], rows, folded=folded)
 
 
-def _alone(results: list[Result]) -> Section | None:
+def _alone(platforms: list[Platform]) -> Section | None:
     """CPU times, as from imported logs, that no GPU result pairs with."""
-    if not results:
+    rows = [
+        [timing.sample.problem, timing.seconds, timing.rate, each.name]
+        for each in platforms
+        for timing in npb_rates(each)
+    ]
+    if not rows:
         return None
-    columns = [Column("Problem"), time_column("Median time"), Column("Mop/s", format_number)]
-    rows = [[each.problem, each.median, each.mops, platform_name(each)] for each in results]
-    table = Table("CPU times", [*columns, Column("CPU", prose=True)], rows)
-    finding = f"{counted(len(rows), 'case')} ran on a CPU, and none of them on a GPU."
-    return Section("CPU against GPU", finding, [table])
+    columns = [Column("Problem"), time_column(f"{platforms[0].statistic.capitalize()} time")]
+    columns += [Column("Mop/s", format_number), Column("CPU", prose=True)]
+    text = f"{counted(len(rows), 'case')} ran on a CPU, and none of them on a GPU."
+    return Section(TITLE, text, [Table("CPU times", columns, rows)])

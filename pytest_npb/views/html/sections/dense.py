@@ -1,110 +1,76 @@
 """The dense kernels' rates over their sizes."""
 
-from npb_kernels.catalogue import TRANSFERS
-
+from ....analysis import rates
 from ....analysis.dataset import Dataset
-from ....model.grouping import grouped
-from ....model.result import Result
-from ...numbers import format_number, format_share
+from ....analysis.platforms import Platform, Timing, each_card, each_card_if_few
+from ...numbers import format_number, format_percent, format_share
 from ...table import Column, Table, count_column, time_column
 from ...text import listed
 from .. import charts
-from ..names import EMULATED_NOTE, card_names
+from ..names import EMULATED_NOTE
 from ..parts import Chart, Section
 
 MOST_NAMED = 3
 FASTER_MODE = "Each size is shown in its faster mode."
-COPIES = "Copies between host and device"
 
 
 def section(dataset: Dataset) -> Section | None:
-    dense = [each for each in dataset.timed() if each.size and each.rate and not each.contended]
-    if not dense:
+    platforms = rates.dense(dataset.results())
+    if not (shown := each_card_if_few(platforms)):
         return None
-    names = card_names(sorted(dense, key=lambda each: each.on_cpu))
-    found = Section("Dense kernels", _finding(dense, names))
-    found.parts += filter(None, [_overview(dense, names)])
-    sweeps = grouped(dense, lambda each: (_subject(each), each.where.emulated))
-    for (subject, _), own in sweeps.items():
-        if len({each.size for each in own}) > 1:
-            found.parts.append(_chart(subject, own, names))
+    found = Section("Dense kernels", _finding(shown[0]))
+    found.parts += filter(None, [_overview(shown)])
+    found.parts += [_chart(sweep, shown) for sweep in rates.sweeps(shown)]
     columns = [Column("Kernel"), count_column("Size"), Column("Mode"), time_column("Median time")]
-    columns += [
-        Column("Rate", format_number),
-        Column("Unit"),
-        Column("Share of peak", format_share, "fraction"),
-    ]
+    columns += [Column("Rate", format_number), Column("Unit")]
+    columns += [Column("Share of peak", format_share, "fraction"), Column("Device", prose=True)]
     rows = [
         [
-            e.benchmark,
-            e.size,
-            e.mode,
-            e.median,
-            e.rate,
-            e.unit,
-            e.share_of_peak,
-            names[e.where.card],
+            *(each.sample.benchmark, each.sample.size, each.sample.mode, each.seconds),
+            *(each.rate, each.sample.unit, each.share_of_peak, card.name),
         ]
-        for e in dense
+        for card in each_card(platforms)
+        for each in card.timings.values()
     ]
-    columns.append(Column("Device", prose=True))
     found.parts.append(Table("Each dense case", columns, rows, folded=bool(found.parts)))
     return found
 
 
-def _finding(dense: list[Result], names: dict[str, str]) -> str:
-    real = [each for each in dense if not each.where.emulated]
-    if not real:
+def _finding(platform: Platform) -> str:
+    if platform.where.emulated:
         return f"The dense kernels ran on the emulated device. {EMULATED_NOTE}"
-    card = min(real, key=lambda each: each.on_cpu).where.card
-    kernels = grouped((each for each in real if each.card == card), lambda each: each.benchmark)
-    bests = [max(own, key=lambda each: each.rate or 0) for own in kernels.values()]
-    bests.sort(key=lambda each: (each.unit != "GFLOP/s", -(each.rate or 0)))
-    reached = [
-        f"{each.benchmark} {format_number(each.rate or 0)} {each.unit}"
-        + (f" ({each.share_of_peak:.0%} of peak)" if each.share_of_peak else "")
-        for each in bests
-    ]
-    return f"Best rates on {names[card]}: {listed(reached[:MOST_NAMED])}."
+    reached = map(_reached, rates.best_rates(platform)[:MOST_NAMED])
+    return f"Best rates on {platform.name}: {listed(reached)}."
 
 
-def _overview(dense: list[Result], names: dict[str, str]) -> Chart | None:
-    """Of the first GPU's kernels that count floating-point operations."""
-    classed = [e for e in dense if e.problem_class and e.unit == "GFLOP/s" and not e.on_cpu]
-    if not classed:
+def _reached(best: Timing) -> str:
+    text = f"{best.sample.benchmark} {format_number(best.rate or 0)} {best.sample.unit}"
+    return f"{text} ({format_percent(best.share_of_peak)} of peak)" if best.share_of_peak else text
+
+
+def _overview(platforms: list[Platform]) -> Chart | None:
+    if not (found := rates.floating_point_classes(platforms)):
         return None
-    where = min(classed, key=lambda each: each.where.emulated).where
-    problems = grouped((e for e in classed if e.card == where.card), lambda each: each.problem)
-    values = {
-        (own[0].benchmark or "", own[0].problem_class or ""): max(each.rate or 0 for each in own)
-        for own in problems.values()
-    }
-    if len({benchmark for benchmark, _ in values}) < 2:
-        return None
-    chart = charts.stamp_if_emulated(charts.class_bars(values, "GFLOP/s", format_number), where)
-    return Chart(f"Dense rates on {names[where.card]}", chart, FASTER_MODE)
+    platform, timings = found
+    values = {charts.class_of(each.sample): each.rate or 0 for each in timings}
+    chart = charts.stamp_if_emulated(charts.bars(values, "GFLOP/s", format_number), platform.where)
+    return Chart(f"Dense rates on {platform.name}", chart, FASTER_MODE)
 
 
-def _subject(result: Result) -> str:
-    return COPIES if result.benchmark in TRANSFERS else str(result.benchmark)
-
-
-def _chart(subject: str, results: list[Result], names: dict[str, str]) -> Chart:
-    unit, several = results[0].unit, len({each.card for each in results}) > 1
-
-    def label(result: Result) -> str:
-        words = [str(result.benchmark)] if subject == COPIES else []
-        return ", ".join(words + [names[result.where.card]] * (several or not words))
-
-    slowest_first = sorted(results, key=lambda each: (each.on_cpu, each.rate))
+def _chart(sweep: rates.Sweep, platforms: list[Platform]) -> Chart:
+    first, (timing, *_) = sweep.lines[0]
+    unit = timing.sample.unit
     lines = {
-        name: {each.size or 0: each.rate or 0 for each in own}
-        for name, own in grouped(slowest_first, label).items()
+        platform.name if sweep.benchmark else f"{own[0].sample.benchmark}, {platform.name}": {
+            each.sample.size or 0: each.rate or 0 for each in own
+        }
+        for platform, own in sweep.lines
     }
-    looks = [] if subject == COPIES else list(names.values())
-    axis = charts.log_axis(unit, (each.rate or 0 for each in results))
+    looks = [each.name for each in platforms] if sweep.benchmark else []
+    axis = charts.log_axis(unit, (rate for line in lines.values() for rate in line.values()))
     chart = charts.sweep(lines, axis, lambda rate: f"{format_number(rate)} {unit}", looks)
-    if subject == COPIES:
+    if not sweep.benchmark:
         chart.update_xaxes(title="Bytes")
-    charts.stamp_if_emulated(chart, results[0].where)
+    charts.stamp_if_emulated(chart, first.where)
+    subject = sweep.benchmark or "Copies between host and device"
     return Chart(f"{subject} by size", chart, FASTER_MODE, narrow=True)

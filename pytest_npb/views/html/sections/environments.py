@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from ....analysis.dataset import REFERENCE, Dataset, Setup
+from ....analysis.dataset import Dataset, Setup
 from ....model.units import format_bytes
-from ...numbers import format_period
+from ...numbers import format_count, format_period, format_watts
 from ...table import Column, Table, count_column
 from ...text import listed
-from ..names import model
 from ..parts import Section
 
 SOFTWARE = {
@@ -23,8 +22,8 @@ HARDWARE = {
     "device": Column("Device", prose=True),
     "memory_bytes": Column("Memory", format_bytes, "bytes"),
     "compute_capability": Column("Compute capability", str),
-    "power_limit_watts": Column("Power limit", "{:g} W".format, "W"),
-    "max_sm_clock_mhz": Column("Top SM clock", "{:,} MHz".format, "MHz"),
+    "power_limit_watts": Column("Power limit", format_watts, "W"),
+    "max_sm_clock_mhz": Column("Top SM clock", lambda mhz: f"{format_count(mhz)} MHz", "MHz"),
     "cpu": Column("CPU", prose=True),
     "threads": count_column("Threads"),
     "os": Column("OS", prose=True),
@@ -66,14 +65,14 @@ def _place(setup: Setup) -> str:
     where = setup.environment
     if not (where.host or where.pytest_npb):
         return f"imported {where.card[:6]}"
-    return "reference" if where.card.endswith(REFERENCE) else where.label
+    return "reference" if setup.is_reference else where.label
 
 
 def _finding(setups: list[Setup]) -> str:
-    places = [each.environment for each in sorted(setups, key=lambda each: each.first)]
-    text = f"Measured on {listed(map(model, places))}"
-    if drivers := list(dict.fromkeys(each.driver for each in places if each.driver)):
-        text += f", with driver{'s' * (len(drivers) > 1)} {listed(drivers)}"
+    in_turn = sorted(setups, key=lambda each: each.first)
+    text = f"Measured on {listed(each.model for each in in_turn)}"
+    if drivers := list(dict.fromkeys(filter(None, (each.environment.driver for each in in_turn)))):
+        text += f", with {'drivers' if len(drivers) > 1 else 'driver'} {listed(drivers)}"
     return f"{text}."
 
 

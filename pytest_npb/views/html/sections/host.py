@@ -1,67 +1,61 @@
 """How much a busy host slows each mode."""
 
-import statistics
-
 from ....analysis.dataset import HOST_EXPERIMENT, Dataset
-from ....analysis.hardware import HostInfluence, host_influences
-from ....model.grouping import grouped
-from ....model.result import order
-from ...numbers import format_ratio
+from ....analysis.hardware import by_mode, host_influence
+from ....analysis.platforms import each_card, each_card_if_few, platforms
+from ....analysis.ratios import PlatformRatios
+from ...numbers import format_ratio, format_speedup
 from ...table import Column, Table, time_column
 from .. import charts
-from ..names import EMULATED_NOTE, card_names
+from ..names import EMULATED_NOTE
 from ..parts import Chart, Section
 
 MOST_CHARTS = 4
 
 
 def section(dataset: Dataset) -> Section | None:
-    influences = host_influences(dataset.own(HOST_EXPERIMENT))
-    if not influences:
+    tried = platforms(dataset.own(HOST_EXPERIMENT))
+    shown = list(filter(None, map(host_influence, each_card_if_few(tried))))
+    if not shown:
         return None
-    influences.sort(key=lambda each: (each.free.where.emulated, order(each.free)))
-    names = card_names(each.free for each in influences)
-    cards = grouped(influences, lambda each: names[each.free.where.card])
-    found = Section("The host's influence", _finding(*next(iter(cards.items()))))
-    found.parts += [_chart(name, own) for name, own in list(cards.items())[:MOST_CHARTS]]
+    found = Section("The host's influence", _finding(shown[0]))
+    found.parts += map(_chart, shown[:MOST_CHARTS])
     columns = [Column("Problem"), Column("Mode"), Column("Slowdown", format_ratio, "ratio")]
     for group in ("Mean time", "Host's time launching"):
         columns += [time_column("Free", group), time_column("Contended", group)]
     rows = [
         [
-            *(each.free.problem, each.free.mode, each.slowdown),
-            *(each.free.mean, each.contended.mean, each.free.launch, each.contended.launch, name),
+            *(each.sample.problem, each.sample.mode, each.slowdown),
+            *(each.old.seconds, each.new.seconds, each.old.launch, each.new.launch, card.new.name),
         ]
-        for name, own in cards.items()
-        for each in own
+        for card in filter(None, map(host_influence, each_card(tried)))
+        for each in card.ratios
     ]
     found.parts.append(Table("Free and contended", [*columns, Column("Card")], rows, folded=True))
     return found
 
 
-def _finding(card: str, influences: list[HostInfluence]) -> str:
-    if influences[0].free.where.emulated:
+def _finding(found: PlatformRatios) -> str:
+    if found.new.where.emulated:
         return f"The experiment ran on the emulated device. {EMULATED_NOTE}"
-    means = [
-        f"{format_ratio(statistics.geometric_mean(each.slowdown for each in own))} "
-        f"as long in {mode} mode"
-        for mode, own in grouped(influences, lambda each: each.free.mode).items()
-    ]
-    worst = max(influences, key=lambda each: each.slowdown)
+    means = (
+        f"{format_speedup(own.speedup)} in {mode} mode" for mode, own in by_mode(found).items()
+    )
     return (
-        f"When the launching thread must share its core, {card} takes {' and '.join(means)} "
-        f"(geometric mean). The worst is {worst.free.name}, at {format_ratio(worst.slowdown)}."
+        f"When the launching thread must share its core, {found.new.name} is "
+        f"{' and '.join(means)} (geometric mean). The worst is {found.worst.old.sample.name}, "
+        f"{format_speedup(found.worst.speedup)}."
     )
 
 
-def _chart(card: str, influences: list[HostInfluence]) -> Chart:
+def _chart(found: PlatformRatios) -> Chart:
     series = {
-        str(mode): {each.free.problem: each.slowdown for each in own}
-        for mode, own in grouped(influences, lambda each: each.free.mode).items()
+        mode: {each.sample.problem: each.speedup for each in own.ratios}
+        for mode, own in by_mode(found).items()
     }
-    rows = list(dict.fromkeys(each.free.problem for each in influences))
-    axis = charts.ratio_axis("Contended time over free time", (e.slowdown for e in influences))
-    chart = charts.dots(rows, series, axis, format_ratio)
+    rows = list(dict.fromkeys(each.sample.problem for each in found.ratios))
+    axis = charts.speedup_axis("Contended against free", (each.speedup for each in found.ratios))
+    chart = charts.dots(rows, series, axis, format_speedup)
     charts.rule(chart, x=1)
-    charts.stamp_if_emulated(chart, influences[0].free.where)
-    return Chart(f"Slowdown from a busy host on {card}", chart)
+    charts.stamp_if_emulated(chart, found.new.where)
+    return Chart(f"Slowdown from a busy host on {found.new.name}", chart)

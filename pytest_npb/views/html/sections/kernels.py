@@ -1,30 +1,27 @@
 """Which kernels the time goes to, and how few of them make up most of it."""
 
-import itertools
-
 from ....analysis.dataset import Dataset
+from ....analysis.profiles import MARKS, Portion, ProfiledCard, profiled_cards
 from ....analysis.roofline import place
-from ....model.profile import Profile
 from ....model.units import counted
-from ...numbers import format_number, format_seconds, format_share
+from ...numbers import format_count, format_number, format_percent, format_seconds, format_share
 from ...table import Column, Table, count_column, time_column
 from ...text import listed
 from .. import charts
 from ..names import EMULATED_NOTE
 from ..parts import Chart, Section
-from ..profiles import MOST_DEVICES, Device, profiled_devices
 
-MARKS = (0.7, 0.9)
+MOST_DEVICES = 3  # with charts
 FILLS = ("#253494", "#2477b3", "#41b6c4", "#97d6b9", "#d9f0b4")  # from the longest kernel on
 WIDE_ENOUGH = 0.07  # of a bar, for a name to be written on
 
 
 def section(dataset: Dataset) -> Section | None:
-    devices = profiled_devices(dataset)
+    devices = profiled_cards(dataset.profiles())
     if not devices:
         return None
     found = Section("Where the time goes", _finding(devices[0]))
-    if serialised := [e.name for each in devices for e in each.profiles if e.profile.serialised]:
+    if serialised := [e.name for each in devices for e in each.serialised]:
         found.cautions.append(
             f"In {listed(serialised)}, steps that overlap when timed ran in turn when profiled, so "
             "the kernels can add up to more than the time."
@@ -36,21 +33,22 @@ def section(dataset: Dataset) -> Section | None:
     return found
 
 
-def _finding(device: Device) -> str:
-    largest = device.largest
-
+def _finding(device: ProfiledCard) -> str:
     def needed(mark: float) -> str:
-        counts = sorted(len(each.profile.dominant(mark)) for each in largest)
-        return f"{counts[0]} to " * (counts[0] < counts[-1]) + counted(counts[-1], "kernel")
+        fewest, most = device.range_of_kernels_for(mark)
+        kernels = counted(most, "kernel")
+        return f"{fewest} to {kernels}" if fewest < most else kernels
 
-    each = " of each problem" * (len(largest) > 1)
+    time = "the time of each problem" if len(device.largest) > 1 else "the time"
+    first, second = MARKS
     text = (
-        f"On {device.name}, 70% of the time{each} goes to {needed(0.7)}, and 90% to {needed(0.9)}."
+        f"On {device.name}, {format_percent(first)} of {time} goes to {needed(first)}, "
+        f"and {format_percent(second)} to {needed(second)}."
     )
     return f"{text} {EMULATED_NOTE}" if device.where.emulated else text
 
 
-def _shares(device: Device) -> Chart:
+def _shares(device: ProfiledCard) -> Chart:
     rows = device.largest
     chart = charts.figure(
         {"title": "Share of the time in kernels", "tickformat": ".0%", "range": [0, 1.002]},
@@ -59,27 +57,20 @@ def _shares(device: Device) -> Chart:
     )
     for rank, fill in enumerate([*FILLS, charts.GRID]):
         end = rank + 1 if rank < len(FILLS) else None
-        pieces = [
-            (row, name, sum(map(profile.share, own)), sum(kernel.seconds for kernel in own))
-            for row, (_, profile) in enumerate(rows)
-            if (own := profile.kernels[rank:end])
-            for name in [own[0].name if len(own) == 1 else f"{len(own)} others"]
-        ]
+        pieces = {row: own for row, each in enumerate(rows) if (own := each.portion(rank, end))}
         chart.add_bar(
             orientation="h",
-            y=[row for row, *_ in pieces],
-            x=[part for _, _, part, _ in pieces],
-            text=[
-                charts.shortened(name, 16 + int(40 * part)) * (part > WIDE_ENOUGH)
-                for _, name, part, _ in pieces
-            ],
+            y=list(pieces),
+            x=[each.share for each in pieces.values()],
+            text=list(map(_label, pieces.values())),
             textposition="inside",
             insidetextanchor="middle",
             textangle=0,
             textfont={"size": 12, "color": "white" if rank < 2 else charts.INK},
             marker={"color": fill, "line": {"color": "white", "width": 1}},
             **charts.hover(
-                f"{n[:80]}\n{format_share(p)}, {format_seconds(s)}" for _, n, p, s in pieces
+                f"{_name(each)[:80]}\n{format_share(each.share)}, {format_seconds(each.seconds)}"
+                for each in pieces.values()
             ),
         )
     chart.update_layout(
@@ -91,9 +82,20 @@ def _shares(device: Device) -> Chart:
     )
 
 
-def _cumulative(device: Device) -> Chart:
+def _name(portion: Portion) -> str:
+    first, *others = portion.kernels
+    return f"{len(portion.kernels)} others" if others else first.name
+
+
+def _label(portion: Portion) -> str:
+    if portion.share <= WIDE_ENOUGH:
+        return ""
+    return charts.shortened(_name(portion), 16 + int(40 * portion.share))
+
+
+def _cumulative(device: ProfiledCard) -> Chart:
     rows = device.largest
-    most = max(3, *(len(each.profile.dominant(0.99)) for each in rows))
+    most = max(3, *(each.kernels_for(0.99) for each in rows))
     chart = charts.figure(
         {
             "title": "Kernels, longest first",
@@ -103,9 +105,9 @@ def _cumulative(device: Device) -> Chart:
         {"title": "Share of the time", "tickformat": ".0%", "range": [0, 1.04]},
         360,
     )
-    places = charts.places(each.result.benchmark or each.name for each in rows)
+    places = charts.places(each.family for each in rows)
     for each, index in zip(rows, places.values(), strict=True):
-        sums = list(itertools.accumulate(map(each.profile.share, each.profile.kernels[:most])))
+        sums = each.cumulative_shares[:most]
         chart.add_scatter(
             name=charts.shortened(each.name),
             x=list(range(1, len(sums) + 1)),
@@ -126,65 +128,56 @@ def _cumulative(device: Device) -> Chart:
     )
 
 
-def _idle(profile: Profile) -> float | None:
-    return None if profile.gap_seconds is None else profile.gap_seconds / profile.seconds
-
-
-def _gaps(device: Device) -> Chart | None:
-    values = {
-        (result.benchmark, result.problem_class): idle
-        for result, profile in device.profiles
-        if result.benchmark and result.problem_class and (idle := _idle(profile))
-    }
+def _gaps(device: ProfiledCard) -> Chart | None:
+    values = {charts.class_of(each.result): each.idle_share or 0 for each in device.idle_classes}
     if not values:
         return None
-    chart = charts.class_bars(values, "Share of the time", format_share)
+    chart = charts.bars(values, "Share of the time", format_share)
     chart.update_layout(height=360, yaxis_tickformat="~%")
     charts.stamp_if_emulated(chart, device.where)
     mode = device.profiles[0].result.mode
     return Chart("Idle gaps between launches", chart, f"In {mode} mode.", narrow=True)
 
 
-def _summary(device: Device) -> Table:
+def _summary(device: ProfiledCard) -> Table:
     columns = [Column("Problem", prose=any(not e.result.benchmark for e in device.profiles))]
     columns += [Column(title, str, group="Kernels") for title in ("All", "For 70%", "For 90%")]
     columns += [time_column("In kernels"), Column("Idle", format_share, "fraction")]
     columns += [Column("Longest kernel", prose=True), Column("Its share", format_share, "fraction")]
     rows = [
         [
-            *(result.problem, len(profile.kernels), *(len(profile.dominant(m)) for m in MARKS)),
-            *(profile.kernel_seconds, _idle(profile)),
-            *(profile.kernels[0].name, profile.share(profile.kernels[0])),
+            *(each.name, len(each.profile.kernels), *map(each.kernels_for, MARKS)),
+            *(each.profile.kernel_seconds, each.idle_share),
+            *(each.profile.kernels[0].name, each.cumulative_shares[0]),
         ]
-        for result, profile in device.profiles
+        for each in device.profiles
     ]
     return Table(f"Each problem on {device.name}", columns, rows, folded=True)
 
 
-def _kernels(device: Device) -> Table:
-    whole = "{:,.0f}".format
+def _kernels(device: ProfiledCard) -> Table:
     columns = [
         Column("Problem", prose=any(not each.result.benchmark for each in device.profiles)),
         Column("Kernel", prose=True),
         count_column("Launches"),
         time_column("Time"),
         Column("Share", format_share, "fraction"),
-        Column("Registers", whole),
-        Column("Shared bytes", whole),
-        Column("Occupancy", "{:.0%}".format, "fraction"),
+        Column("Registers", format_count),
+        Column("Shared bytes", format_count),
+        Column("Occupancy", format_percent, "fraction"),
         Column("GB/s", format_number),
         Column("GFLOP/s", format_number),
         Column("Bound by"),
     ]
     rows = [
         [
-            *(result.problem, kernel.name, kernel.launches, kernel.seconds, profile.share(kernel)),
+            *(each.name, kernel.name, kernel.launches, kernel.seconds, each.profile.share(kernel)),
             *(kernel.registers, kernel.shared_bytes, kernel.occupancy),
             *(rate / 1e9 if rate else None for rate in (at.bytes_per_second, at.flops_per_second)),
             at.bound and at.bound.value,
         ]
-        for result, profile in device.profiles
-        for kernel in profile.kernels
-        for at in [place(kernel, profile.ceilings)]
+        for each in device.profiles
+        for kernel in each.profile.kernels
+        for at in [place(kernel, each.profile.ceilings)]
     ]
     return Table(f"Each kernel on {device.name}", columns, rows, folded=True)

@@ -1,76 +1,57 @@
 """Graph against eager, by class."""
 
-import statistics
-from typing import NamedTuple
-
 from npb_kernels.catalogue import CLASSES
 
 from ....analysis.dataset import Dataset
-from ....model.grouping import grouped
-from ....model.result import Result
-from ...numbers import format_ratio
-from ...table import Column, Table, time_column
+from ....analysis.hardware import by_class, graph_speedups
+from ....analysis.platforms import each_card, each_card_if_few
+from ....analysis.ratios import PlatformRatios
+from ....analysis.side_by_side import comparable
+from ...numbers import format_speedup
+from ...table import Column, Table, speedup_column, time_column
 from ...text import listed
 from .. import charts
-from ..names import EMULATED_NOTE, card_names
+from ..names import EMULATED_NOTE
 from ..parts import Chart, Section
 
 MOST_CHARTS = 4
 
 
-class Pair(NamedTuple):
-    eager: Result
-    graph: Result
-    speedup: float
-
-
 def section(dataset: Dataset) -> Section | None:
-    timed = [each for each in dataset.timed() if not (each.contended or each.on_cpu)]
-    eager = {(e.card, e.problem, e.revision): e for e in timed if e.mode == "eager"}
-    pairs = [
-        Pair(other, each, dataset.seconds(other) / dataset.seconds(each))
-        for each in timed
-        if each.mode == "graph" and (other := eager.get((each.card, each.problem, each.revision)))
-    ]
-    if not pairs:
+    platforms = comparable(dataset.results(), dataset.statistic)
+    shown = list(filter(None, map(graph_speedups, each_card_if_few(platforms))))
+    if not shown:
         return None
-    pairs.sort(key=lambda pair: pair.graph.where.emulated)
-    names = card_names(pair.graph for pair in pairs)
-    cards = grouped(pairs, lambda pair: names[pair.graph.where.card])
-    found = Section("Graph against eager", _finding(*next(iter(cards.items()))))
-    for name, own in list(cards.items())[:MOST_CHARTS]:
-        values = {
-            (pair.graph.benchmark, pair.graph.problem_class): pair.speedup
-            for pair in own
-            if pair.graph.benchmark and pair.graph.problem_class
-        }
-        if values:
-            chart = charts.class_bars(values, "Eager time over graph time")
-            charts.stamp_if_emulated(chart, own[0].graph.where)
-            found.parts.append(Chart(f"Speed-up from CUDA graphs on {name}", chart))
+    found = Section("Graph against eager", _finding(shown[0]))
+    found.parts += filter(None, map(_chart, shown[:MOST_CHARTS]))
     columns = [Column("Problem"), time_column("Eager"), time_column("Graph")]
-    columns += [Column("Speed-up", format_ratio, "ratio"), Column("Card")]
+    columns += [speedup_column("Speed-up"), Column("Card")]
     rows = [
-        [graph.problem, dataset.seconds(eager), dataset.seconds(graph), speedup, name]
-        for name, own in cards.items()
-        for eager, graph, speedup in own
+        [each.sample.problem, each.old.seconds, each.new.seconds, each.speedup, card.new.name]
+        for card in filter(None, map(graph_speedups, each_card(platforms)))
+        for each in card.ratios
     ]
     title = f"{dataset.statistic.capitalize()} times in both modes"
     found.parts.append(Table(title, columns, rows, folded=bool(found.parts)))
     return found
 
 
-def _finding(card: str, pairs: list[Pair]) -> str:
-    if pairs[0].graph.where.emulated:
+def _finding(found: PlatformRatios) -> str:
+    if found.new.where.emulated:
         return f"Both modes ran on the emulated device, which has no launch cost. {EMULATED_NOTE}"
-    classes = grouped(pairs, lambda pair: pair.graph.problem_class)
     means = [
-        f"{format_ratio(statistics.geometric_mean(pair.speedup for pair in own))} in class {letter}"
-        for letter in CLASSES
-        if (own := classes.get(letter))
-    ] or [format_ratio(statistics.geometric_mean(pair.speedup for pair in pairs))]
-    best = max(pairs, key=lambda pair: pair.speedup)
+        f"{format_speedup(own.speedup)} in class {letter}"
+        for letter, own in by_class(found).items()
+    ] or [format_speedup(found.speedup)]
     return (
-        f"On {card}, the speed-up from graphs is {listed(means, len(CLASSES))} (geometric mean). "
-        f"The largest is {format_ratio(best.speedup)}, in {best.graph.problem}."
+        f"On {found.new.name}, graph mode is {listed(means, len(CLASSES))} (geometric mean). "
+        f"At best it is {format_speedup(found.best.speedup)}, in {found.best.sample.problem}."
     )
+
+
+def _chart(found: PlatformRatios) -> Chart | None:
+    classed = (each for own in by_class(found).values() for each in own.ratios)
+    if not (values := {charts.class_of(each.sample): each.speedup for each in classed}):
+        return None
+    chart = charts.stamp_if_emulated(charts.speedup_bars(values), found.new.where)
+    return Chart(f"Graph against eager mode on {found.new.name}", chart)

@@ -4,37 +4,33 @@ from ....analysis.clusters import Space, cluster
 from ....analysis.correlation import Correlation, correlate
 from ....analysis.dataset import Dataset
 from ....analysis.metrics import samples
+from ....analysis.profiles import for_similarity, profiled_cards
 from ....model.grouping import grouped
 from ....model.units import counted
-from ...numbers import format_share
+from ...numbers import format_percent, format_share, format_signed
 from ...table import Column, Table, count_column
 from ...text import listed
 from .. import charts
-from ..names import EMULATED_NOTE
+from ..names import EMULATED_NOTE, typeset
 from ..parts import Chart, Section
-from ..profiles import profiled_devices
 
 DIVERGING = [[0, "#b35806"], [0.25, "#f1a340"], [0.5, "#f7f7f7"], [0.75, "#67a9cf"], [1, "#2166ac"]]
 
 
 def section(dataset: Dataset) -> Section | None:
-    """Of one card's kernels, and of every imported program's: their metrics are mostly shares."""
-    devices = profiled_devices(dataset)
-    if not devices:
+    if not (cards := profiled_cards(dataset.profiles())):
         return None
-    first = max(devices, key=lambda d: (not d.where.emulated, not d.profiles[0].result.is_program))
-    results = [each.result for each in first.largest]
-    for device in devices:
-        if device is not first and not first.where.emulated:
-            results += [each.result for each in device.profiles if each.result.is_program]
-    kernels = samples(results)
+    first = for_similarity(cards)
+    kernels = samples(first.profiles)
     correlation, space = correlate(kernels), cluster(kernels)
     if not (correlation and space):
         return None
     drawn = [_clusters(space), _correlation(correlation)]
     for chart in drawn:
         charts.stamp_if_emulated(chart.figure, first.where)
-    finding = _finding(first.name, correlation, space) + f" {EMULATED_NOTE}" * first.where.emulated
+    finding = _finding(first.name, correlation, space)
+    if first.where.emulated:
+        finding += f" {EMULATED_NOTE}"
     return Section("Kernels that behave alike", finding, [*drawn, *_tables(correlation, space)])
 
 
@@ -43,16 +39,12 @@ def _finding(device: str, correlation: Correlation, space: Space) -> str:
     text = (
         f"On {device}, {counted(len(space.points), 'kernel')} fall into "
         f"{counted(len(space.clusters), 'cluster')}. The closest metrics are {one} and {other} "
-        f"(r = {_r(r)})."
+        f"(r = {typeset(format_signed(r))})."
     )
     if len(space.coverage) > 1:
         reach = listed(f"{each.suite} reaches {each.clusters}" for each in space.coverage)
         text += f" Of the clusters, {reach}."
     return text
-
-
-def _r(value: float) -> str:
-    return f"{value:z.2f}".replace("-", "\N{MINUS SIGN}")
 
 
 def _correlation(found: Correlation) -> Chart:
@@ -81,14 +73,16 @@ def _correlation(found: Correlation) -> Chart:
         for x, r in enumerate(row):
             if r is not None:
                 font = {"size": 11, "color": "white" if abs(r) > 0.75 else charts.INK}
-                chart.add_annotation(text=_r(r), x=x, y=y, showarrow=False, font=font)
+                chart.add_annotation(
+                    text=typeset(format_signed(r)), x=x, y=y, showarrow=False, font=font
+                )
     note = f"Pearson's r over {found.kernels} kernels. What spans decades is taken as a logarithm."
     return Chart("Correlation between metrics", chart, note, narrow=True)
 
 
 def _clusters(space: Space) -> Chart:
     x, y = (
-        {"title": f"Component {number} ({part:.0%} of the variance)"}
+        {"title": f"Component {number} ({format_percent(part)} of the variance)"}
         for number, part in enumerate(space.explained, 1)
     )
     chart = charts.figure(x, y, 420)
@@ -115,7 +109,8 @@ def _clusters(space: Space) -> Chart:
             hoverinfo="skip",
         )
     note = "Ward's clusters on the principal components of the standardised metrics."
-    note += " Outlines mark the kernels of the other suites." * (len(suites) > 1)
+    if len(suites) > 1:
+        note += " Outlines mark the kernels of the other suites."
     chart.update_layout(legend_itemsizing="constant")
     return Chart("Clusters of kernels", chart, note, narrow=True)
 
@@ -150,7 +145,7 @@ def _tables(correlation: Correlation, space: Space) -> list[Table]:
         [[each.suite, each.kernels, each.clusters, each.area] for each in space.coverage],
         "Area is that of the suite's hull in the chart's plane, as a share of all kernels' hull.",
     )
-    components = [Column(f"Component {number}", _r) for number in (1, 2)]
+    components = [Column(f"Component {number}", format_signed) for number in (1, 2)]
     members = Table(
         "The cluster of each kernel",
         [Column("Problem"), Column("Kernel", prose=True), count_column("Cluster"), *components],
@@ -162,7 +157,7 @@ def _tables(correlation: Correlation, space: Space) -> list[Table]:
         [
             Column("Metric"),
             *components,
-            *(Column(name, _r, group="Pearson's r") for name in correlation.metrics),
+            *(Column(name, format_signed, group="Pearson's r") for name in correlation.metrics),
         ],
         [
             [name, x, y, *row]
@@ -172,4 +167,6 @@ def _tables(correlation: Correlation, space: Space) -> list[Table]:
         ],
         folded=True,
     )
-    return [clusters, *[coverage] * (len(space.coverage) > 1), members, metrics]
+    if len(space.coverage) > 1:
+        return [clusters, coverage, members, metrics]
+    return [clusters, members, metrics]

@@ -1,0 +1,106 @@
+"""The tables of times that the sections on GPUs and CPUs share."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ...analysis.platforms import Platform, Timing, Work
+from ...analysis.ratios import PlatformRatios, Ratio
+from ...analysis.side_by_side import SideBySide
+from ...model.grouping import grouped
+from ...model.result import FAILED
+from ...model.units import counted
+from ..numbers import format_number, format_share
+from ..ratios import NOT_LIKE_FOR_LIKE
+from ..table import Cell, Column, Table, count_column, speedup_column, time_column
+
+BLANK = Cell("")
+
+
+def side_by_side_table(sides: SideBySide, where: str = "") -> Table:
+    chosen = sides.chosen
+    columns = [Column("Problem"), Column("Mode"), *_time_columns(chosen)]
+    rows = [[each.problem, each.mode, *_times(chosen, work)] for work, each in sides.rows.items()]
+    last: list[Any] = ["geometric mean", *(BLANK for _ in columns[1:])]
+    for side in sides.others + sides.cards:
+        found = sides.against_chosen(side)
+        ratios = {each.work: each for each in found.ratios} if found else {}
+        columns += [*_time_columns(side), speedup_column("Speed", side.name)]
+        last += [*(BLANK for _ in _time_columns(side)), found and found.speedup]
+        for work, row in zip(sides.rows, rows, strict=True):
+            row += [*_times(side, work), ratios[work].speedup if work in ratios else None]
+        if found and found.caveats:
+            columns.append(Column("Caveat", group=side.name))
+            last.append(Cell(NOT_LIKE_FOR_LIKE, NOT_LIKE_FOR_LIKE, "warn"))
+            for work, row in zip(sides.rows, rows, strict=True):
+                row.append(caveat_cell(ratios.get(work)))
+    shown = (side.find(work) for side in [chosen, *sides.others] for work in sides.rows)
+    note = f"{method(filter(None, shown))} Speed is against {chosen.name}."
+    title = f"{chosen.statistic.capitalize()} time of each case {where}".strip()
+    return Table(title, columns, [*rows, last], note)
+
+
+def pair_table(found: PlatformRatios) -> Table:
+    """Of two platforms alone."""
+    rows = {each.work: each.sample for each in found.ratios}
+    table = side_by_side_table(SideBySide(found.old, [found.new], [], rows))
+    title = f"Times of {found.new.name} and {found.old.name}"
+    return Table(title, table.columns, table.rows, table.note, folded=True)
+
+
+def platform_table(side: Platform) -> Table:
+    """Each problem in each mode."""
+    modes = sorted({each.mode for each in side.results}, key=str)
+    columns = [Column("Problem", prose=any(not each.benchmark for each in side.results))]
+    for mode in modes:
+        columns += [*_time_columns(side, mode), Column("Spread", format_share, "fraction", mode)]
+        columns += [time_column("End to end", mode), Column("Rate", format_number, group=mode)]
+    rows = []
+    for problem, cases in grouped(side.cases.items(), lambda case: case[1].problem).items():
+        row: list[Any] = [problem]
+        works = {result.mode: work for work, result in cases}
+        for work in map(works.get, modes):
+            timing = side.timings.get(work) if work else None
+            row += _times(side, work)
+            row += [timing.spread, timing.end_to_end, timing.rate] if timing else [None, None, None]
+        result = cases[0][1]
+        rows.append([*row, result.unit if result.operations else None])
+    note = f"{method(side.timings.values())} Spread is their interquartile range."
+    title = f"{side.statistic.capitalize()} times on {side.name}"
+    return Table(title, [*columns, Column("Unit")], rows, note)
+
+
+def caveat_cell(ratio: Ratio | None) -> Cell:
+    if ratio and ratio.caveat:
+        return Cell(f"across {ratio.caveat.across}", str(ratio.caveat), "warn")
+    return BLANK
+
+
+def method(timings: Iterable[Timing]) -> str:
+    shown = list(timings)
+    if not shown:
+        return ""
+    counts = [len(each.rounds) for timing in shown for each in timing.results]
+    rounds = counted(max(counts), "round")
+    if min(counts) < max(counts):
+        rounds = f"{min(counts)} to {rounds}"
+    return f"Each time is the {shown[0].statistic} of {rounds}."
+
+
+def _time_columns(side: Platform, group: str | None = None) -> list[Column]:
+    """With the range, where one time stands for several cards."""
+    group = group or side.name
+    columns = [time_column("Time", group)]
+    if side.cards > 1:
+        columns += [time_column("Fastest", group), time_column("Slowest", group)]
+        columns.append(count_column("Cards", group))
+    return columns
+
+
+def _times(side: Platform, work: Work | None) -> list[Any]:
+    timing = side.find(work) if work else None
+    figures: list[Any] = [None, None, None, None]
+    if timing:
+        figures = [timing.seconds, timing.fastest, timing.slowest, timing.cards]
+    elif work and (status := side.statuses.get(work)):
+        figures[0] = Cell(status, None, "bad" if status == FAILED else "quiet")
+    return figures if side.cards > 1 else figures[:1]
