@@ -13,8 +13,8 @@ from typing import Self
 import numpy as np
 
 from .benchmark import Problem, Values
-from .devices import Action, Device
-from .devices.host import require_memory
+from .devices.base import Action, Device
+from .devices.machine import require_memory
 from .plan import Buffer, Loop, Step, Upload, buffers_of, unrolled
 from .verification import Check
 

@@ -1,35 +1,45 @@
 """Where plans run: a CUDA card, the CPU standing in for one, or the CPU as itself."""
 
 from .base import Action, Device, DeviceInfo
-from .errors import DeviceError, DeviceUnavailable, MissingLibrary, OutOfMemory
+from .cpu import CpuKind
+from .cuda import CudaKind
+from .emulated import EmulatedKind
+from .errors import (
+    CannotCapture,
+    DeviceError,
+    DeviceUnavailable,
+    MissingLibrary,
+    OutOfMemory,
+    Unsupported,
+)
+from .kind import DeviceKind, Diagnosis, EnergyMeter, Readings
 
 __all__ = [
+    "KINDS",
     "Action",
+    "CannotCapture",
     "Device",
     "DeviceError",
     "DeviceInfo",
+    "DeviceKind",
     "DeviceUnavailable",
+    "Diagnosis",
+    "EnergyMeter",
     "MissingLibrary",
     "OutOfMemory",
+    "Readings",
+    "Unsupported",
     "open_device",
 ]
+
+# The only way to the hardware. The tests put their scripted box here.
+KINDS: dict[str, DeviceKind] = {"cuda": CudaKind(), "emulated": EmulatedKind(), "cpu": CpuKind()}
 
 
 def open_device(device: int | str) -> Device:
     """A GPU by its CUDA index, "emulated" or "cpu". Raises `DeviceUnavailable` with the cure."""
-    if device == "emulated":
-        from .emulated import EmulatedDevice
-
-        return EmulatedDevice()
-    if device == "cpu":
-        from .cpu import CpuDevice
-
-        return CpuDevice()
+    if device in ("emulated", "cpu"):
+        return KINDS[device].open(0)
     if type(device) is not int or device < 0:
         raise ValueError(f"device must be a GPU's index, 'emulated' or 'cpu', not {device!r}")
-    from .diagnosis import require_gpu
-
-    require_gpu(device)
-    from .cuda import CudaDevice
-
-    return CudaDevice(device)
+    return KINDS["cuda"].open(device)

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
-from ..limits import Limits
+from ..limits import GTX_1060, Limits
 from ..plan import Buffer, Call, Launch, Source
 
 Action = Callable[[], None]  # enqueues work, and need not wait for it
@@ -17,12 +17,18 @@ Action = Callable[[], None]  # enqueues work, and need not wait for it
 
 @dataclass(frozen=True)
 class DeviceInfo:
+    """What does not change about a device."""
+
     name: str
     emulated: bool
     memory_bytes: int
     compute_capability: str | None
     pci_bus_id: str | None
     versions: dict[str, str]  # of the software between the kernels' source and the hardware
+    limits: Limits = GTX_1060  # which only kernels depend on
+    uuid: str | None = None  # of a card
+    exclusive: bool = False  # only one process at a time can have it open
+    integrated: bool = False  # its memory is the host's, as on GB10 and Jetson
     threads: int | None = None  # of the device "cpu" alone
     fp64_peak: float | None = None  # FLOP/s, where known
     fp64_matrix_peak: float | None = None  # with tensor cores, on a card that has them for FP64
@@ -55,8 +61,10 @@ class Libraries(Protocol):
 
 
 class Device(Protocol):
+    """An open device. The runner compiles, loads, allocates and binds, then times the actions."""
+
     info: DeviceInfo
-    limits: Limits
+    limits: Limits  # that plans are made for: the device's own, unless a test narrows them
 
     def free_bytes(self) -> int: ...
     def allocate(self, buffer: Buffer) -> AbstractContextManager[Memory]: ...
@@ -64,11 +72,23 @@ class Device(Protocol):
         """The binary's place in the compile cache. May be called from any thread."""
 
     def load(self, binary: Path) -> Module: ...
+    def with_ptx(self) -> "Device":
+        """The same device, with kernels that its driver compiles. Raises `Unsupported`."""
+
     def libraries(self) -> AbstractContextManager[Libraries]: ...
     def capture(self, actions: Sequence[Action]) -> Action: ...
     def synchronize(self) -> None: ...
     def time(self, work: Action) -> float:
         """Seconds from an idle device to the end of the work that `work` enqueues."""
+
+    def make_current(self) -> None:
+        """Sends the arrays that a user's test makes to this device."""
+
+    def release_cached_memory(self) -> None:
+        """Gives back what the user's libraries have freed but keep."""
+
+    def bind_callable(self, call: Action, mode: str) -> AbstractContextManager[Action]:
+        """A user's callable as work for `time`. Raises `CannotCapture`."""
 
 
 class PackedArguments:

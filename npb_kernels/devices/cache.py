@@ -7,10 +7,14 @@ import os
 import re
 import shutil
 import tempfile
+import uuid
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ..plan import PACKAGE, Source
+from .errors import DeviceUnavailable
+
+CHECKSUM_BYTES = 64
 
 
 @functools.cache
@@ -55,10 +59,36 @@ def cached(source: Source, recipe: Iterable[str], build: Callable[[Path], None])
     texts = [file.read_text(encoding="utf-8") for file in with_includes(source.path)]
     digest = hashlib.sha256(repr([texts, source.defines, *recipe]).encode()).hexdigest()
     binary = cache_folder() / f"{source.path.stem}-{digest[:32]}"
-    if not binary.exists():
-        # Built aside and renamed, so that another process never sees half a file.
-        with tempfile.TemporaryDirectory(dir=binary.parent) as scratch:
-            built = Path(scratch, binary.name)
-            build(built)
-            built.replace(binary)
+    if not _is_intact(binary):
+        with tempfile.TemporaryDirectory(prefix="pytest-npb-") as scratch:
+            build(built := Path(scratch, binary.name))
+            _store(built.read_bytes(), binary)
     return binary
+
+
+def _checksum(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest().encode()
+
+
+def _is_intact(binary: Path) -> bool:
+    """Loading a library that was cut short is a bus error, so each file ends in its checksum."""
+    try:
+        stored = binary.read_bytes()
+    except OSError:
+        return False
+    return stored[-CHECKSUM_BYTES:] == _checksum(stored[:-CHECKSUM_BYTES])
+
+
+def _store(content: bytes, binary: Path) -> None:
+    """Written aside and renamed, so that another process never sees half a file."""
+    aside = binary.with_name(f".{binary.name}-{uuid.uuid4().hex}")
+    try:
+        aside.write_bytes(content + _checksum(content))
+        aside.replace(binary)
+    except OSError as error:
+        if not _is_intact(binary):  # on Windows, a file that another process reads stays put
+            raise DeviceUnavailable(
+                f"The compile cache cannot be written: {error}. Set NPB_CACHE_DIR."
+            ) from None
+    finally:
+        aside.unlink(missing_ok=True)

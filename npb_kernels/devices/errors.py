@@ -15,3 +15,11 @@ class MissingLibrary(DeviceUnavailable):
 
 class OutOfMemory(DeviceError):
     """A buffer could not be allocated. The device is still usable."""
+
+
+class CannotCapture(Exception):
+    """A user's callable does what a graph forbids. The message says what."""
+
+
+class Unsupported(Exception):
+    """The device is sound, but cannot do this. The message is the reason for a skip."""

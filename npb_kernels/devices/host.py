@@ -1,40 +1,20 @@
 """What the devices that run on the CPU share: memory, libraries and the clock."""
 
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..limits import GIB
 from ..plan import Buffer
 from .base import Action, DeviceInfo, Libraries, Memory
-from .errors import DeviceError, OutOfMemory
+from .errors import DeviceError, OutOfMemory, Unsupported
+from .machine import available_memory, require_memory
 
 GUARD_BYTES = 256  # on both sides of each buffer; also its alignment, as on a card
 GUARD_PATTERN = 0xFF
-
-
-def total_memory() -> int:
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-
-
-def available_memory() -> int:
-    fields = dict(line.split()[:2] for line in Path("/proc/meminfo").read_text().splitlines())
-    return int(fields["MemAvailable:"]) * 1024
-
-
-def require_memory(needed: int, purpose: str) -> None:
-    """Linux would grant the memory, and kill the process for using it."""
-    if needed > (available := available_memory()):
-        raise OutOfMemory(
-            f"needs {needed / GIB:.1f} GiB of host memory for {purpose}, "
-            f"and {available / GIB:.1f} GiB is available"
-        )
 
 
 class HostDevice:
@@ -51,6 +31,9 @@ class HostDevice:
             memory.check_guards()
         finally:
             memory.free()
+
+    def with_ptx(self) -> NoReturn:
+        raise Unsupported("only a card has a driver to compile PTX")
 
     def libraries(self) -> AbstractContextManager[Libraries]:
         from .host_libraries import host_libraries
@@ -71,6 +54,15 @@ class HostDevice:
         start = time.perf_counter()
         work()
         return time.perf_counter() - start
+
+    def make_current(self) -> None:
+        """There is only one."""
+
+    def release_cached_memory(self) -> None:
+        """NumPy keeps none."""
+
+    def bind_callable(self, call: Action, mode: str) -> AbstractContextManager[Action]:
+        return nullcontext(call)
 
 
 class HostMemory:

@@ -10,6 +10,6 @@ __all__ = ["Probes", "Tracer", "open_tracer"]
 def open_tracer(device: Device, probes: Probes) -> Tracer:
     if device.info.emulated:
         return EmulatedTracer()
-    from .cuda import CudaTracer
+    from ..devices.cuda.tracer import CudaTracer
 
     return CudaTracer(device, probes)

@@ -13,7 +13,7 @@ from ..plan import PAGE_BYTES, Buffer, Launch, Source
 THREADS, CHAINS, LINKS = 256, 8, 16
 SOURCE = Source.of("profiling/probes.cu", CHAINS=CHAINS, LINKS=LINKS)
 KERNELS = ["copy", "hold", "multiply_add", "nothing"]
-LONG_ENOUGH = 0.01  # seconds: a launch no longer counts, and no display's watchdog minds
+MIN_SECONDS = 0.01  # a launch no longer counts, and no display's watchdog minds
 TRIES = 5
 
 
@@ -36,14 +36,14 @@ class Probes:
                 launch = SOURCE.launch("multiply_add", blocks, THREADS, repeats, 0.5, sink)
                 action = self._bind(launch, {sink: memory})
                 seconds = min(self._device.time(action) for _ in range(TRIES))
-                if seconds >= LONG_ENOUGH:
+                if seconds >= MIN_SECONDS:
                     return 2 * CHAINS * LINKS * repeats * blocks * THREADS / seconds
                 repeats *= 2
 
-    def bandwidth(self, room: int) -> float | None:
-        """Bytes a second that a copy reads and writes; None if `room` would fit in the cache."""
+    def bandwidth(self, spare_bytes: int) -> float | None:
+        """Bytes a second that a copy reads and writes. None if it would fit in the cache."""
         cache = self._device.limits.l2_bytes
-        size = min(max(8 * cache, 64 * MIB), room // 2) // PAGE_BYTES * PAGE_BYTES
+        size = min(max(8 * cache, 64 * MIB), spare_bytes // 2) // PAGE_BYTES * PAGE_BYTES
         if size < 2 * cache:
             return None
         source, target = (Buffer(name, size // 16, np.complex128) for name in ("source", "target"))
@@ -51,7 +51,7 @@ class Probes:
             first.poison()
             launch = SOURCE.launch("copy", source.count // THREADS, THREADS, source, target)
             action = self._bind(launch, {source: first, target: second})
-            times = max(1, int(LONG_ENOUGH / self._device.time(action)))
+            times = max(1, int(MIN_SECONDS / self._device.time(action)))
             return 2 * size / min(self._seconds_each(action, times) for _ in range(TRIES))
 
     def launch_seconds(self) -> float:

@@ -1,59 +1,97 @@
-"""Opens and describes cards. This starts CUDA in the process that calls it."""
+"""Identifies, describes and opens devices. This starts the driver in the process that calls it."""
 
-import ctypes
+import dataclasses
 import functools
 import hashlib
 import platform
-import uuid
 from typing import Any
 
-from npb_kernels import devices
-from npb_kernels.devices import Device, DeviceUnavailable, diagnosis
-from npb_kernels.devices.cpu import available_cores, cpu_model
+from npb_kernels.devices import KINDS, Device, DeviceInfo, DeviceKind, Diagnosis
+from npb_kernels.devices.cpu import use_all_cores
+from npb_kernels.devices.machine import cpu_model
 
 from .. import __version__
-from ..model.environment import CPU, Environment
-from . import nvml
+from ..model.device import FIRST_GPU, HOST_CPU, DeviceChoice
+from ..model.environment import Environment
+
+_seen_idle: set[DeviceChoice] = set()
+
+
+def kind_of(device: DeviceChoice) -> DeviceKind:
+    return KINDS[device.kind]
+
+
+def has_gpu() -> bool:
+    """Whether the machine holds a card, whatever the state of its driver. Starts nothing."""
+    return kind_of(FIRST_GPU).is_present()
+
+
+def count_gpus() -> int:
+    return kind_of(FIRST_GPU).count()
 
 
 @functools.cache
-def opened(device: int | str) -> Device:
-    if device == CPU:
-        from npb_kernels.devices.host_libraries import blas_libraries
-
-        # Clusters often set OMP_NUM_THREADS=1, which would flatter the GPU.
-        blas_libraries().limit(limits=available_cores())
-    return devices.open_device(device)
+def identify(device: DeviceChoice) -> DeviceInfo:
+    """No context is made, so this does not disturb a case that is running."""
+    if device == HOST_CPU:
+        use_all_cores()  # clusters often set OMP_NUM_THREADS=1, which would flatter the GPU
+    return kind_of(device).identify(device.index)
 
 
-def count() -> int:
-    return diagnosis.gpu_count()
-
-
-def identify(device: int | str) -> str:
-    """The card's UUID. No context is made, so this does not disturb a case that is running."""
-    if isinstance(device, str):
-        return device
-    diagnosis.require_gpu(device)
-    return f"GPU-{uuid.UUID(bytes=_uuid_bytes(device))}"
-
-
-def describe(device: int | str) -> Environment:
-    return nvml.with_readings(_fixed_facts(device))
+def diagnose(device: DeviceChoice) -> list[Diagnosis]:
+    return kind_of(device).diagnose(device.index)
 
 
 @functools.cache
-def _fixed_facts(device: int | str) -> Environment:
-    info, identity = opened(device).info, identify(device)
+def opened(device: DeviceChoice) -> Device:
+    """For the holder of the device's lock."""
+    identify(device)
+    return kind_of(device).open(device.index)
+
+
+def open_in_advance(device: DeviceChoice) -> None:
+    """For a worker's parent, to which the device itself cannot be sent."""
+    opened(device)
+
+
+def describe(device: DeviceChoice, own_workers: int = 0) -> Environment:
+    """As it is now. `own_workers` of this run wait with a context on it, and are not "other"."""
+    readings = kind_of(device).readings(device.index)
+    if readings.other_processes:
+        others = max(readings.other_processes - own_workers, 0)
+        readings = dataclasses.replace(readings, other_processes=others)
+    return dataclasses.replace(_fixed_facts(device), **dataclasses.asdict(readings))
+
+
+def describe_after_timing(device: DeviceChoice, own_workers: int = 0) -> Environment:
+    """With whether the device is busy, which only the idle holder of its lock can tell.
+
+    That takes a moment, so it is not asked again while no other process appears. It is asked once
+    in any case, since a container may not list the processes outside it.
+    """
+    where = describe(device, own_workers)  # first, while the clocks are still up
+    if where.other_processes == 0 and device in _seen_idle:
+        return dataclasses.replace(where, busy=False)
+    busy = kind_of(device).is_busy(device.index)
+    if busy is False:
+        _seen_idle.add(device)
+    else:
+        _seen_idle.discard(device)
+    return dataclasses.replace(where, busy=busy)
+
+
+@functools.cache
+def _fixed_facts(device: DeviceChoice) -> Environment:
+    info = identify(device)
     versions: dict[str, Any] = info.versions
-    unique = identity if isinstance(device, int) else f"{identity} {platform.node()}"
+    unique = info.uuid or f"{device.kind} {platform.node()}"
     if info.threads:  # a part of a CPU has a history of its own
         versions, unique = {"libraries": listed(versions)}, f"{unique} {info.threads}"
     return Environment(
         device=info.name,
         card=hashlib.sha256(unique.encode()).hexdigest()[:12],
-        index=device if isinstance(device, int) else None,
-        uuid=identity if isinstance(device, int) else None,
+        index=device.index if device.is_gpu else None,
+        uuid=info.uuid,
         pci_bus_id=info.pci_bus_id,
         memory_bytes=info.memory_bytes,
         compute_capability=info.compute_capability,
@@ -69,18 +107,3 @@ def _fixed_facts(device: int | str) -> Environment:
 
 def listed(versions: dict[str, str]) -> str:
     return ", ".join(f"{name} {version}" for name, version in sorted(versions.items()))
-
-
-def _uuid_bytes(index: int) -> bytes:
-    """From the driver: CuPy's copy stops at a zero byte, and NVML may be broken."""
-    driver = ctypes.CDLL("libcuda.so.1")
-    card, raw = ctypes.c_int(), ctypes.create_string_buffer(16)
-    if status := (
-        driver.cuInit(0)
-        or driver.cuDeviceGet(ctypes.byref(card), index)
-        or driver.cuDeviceGetUuid_v2(raw, card)
-    ):
-        raise DeviceUnavailable(
-            f"The driver gives no UUID for GPU {index} (status {status}). Check it with nvidia-smi."
-        )
-    return raw.raw

@@ -1,6 +1,5 @@
 """Imitates a slow or busy host: the calling thread gets one core, and has to share it."""
 
-import os
 import subprocess
 import sys
 import time
@@ -8,12 +7,19 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
+import psutil
+
 RIVALS = 3  # which leave the thread a quarter of the core
 SLICES_SECONDS = 0.012  # a whole number of the scheduler's time slices, or at least one
 GOLDEN = 0.618034  # whose multiples spread most evenly over an interval
 
-# Each spins only while its parent lives, so not even a SIGKILL leaves it behind.
-SPIN = "import os; print(flush=True)\nwhile os.getppid() == {parent}: sum(range(10_000))"
+# Each spins only while its parent keeps its input open, so not even a crash leaves it behind.
+SPIN = """
+import os, threading
+threading.Thread(target=lambda: os._exit(len(os.read(0, 1)))).start()
+print(flush=True)
+while True: sum(range(10_000))
+"""
 
 
 @dataclass
@@ -35,14 +41,16 @@ class Contention:
 @contextmanager
 def contended(card: int) -> Iterator[Contention]:
     """Each card has a core of its own, as far as they go."""
-    cores = sorted(os.sched_getaffinity(0))
+    process = psutil.Process()
+    cores = sorted(process.cpu_affinity())
     contention = Contention()
     with ExitStack() as stack:
-        stack.callback(os.sched_setaffinity, 0, cores)
-        os.sched_setaffinity(0, [cores[-1 - card % len(cores)]])  # which the rivals inherit
-        command = [sys.executable, "-I", "-S", "-c", SPIN.format(parent=os.getpid())]
+        stack.callback(process.cpu_affinity, cores)
+        process.cpu_affinity([cores[-1 - card % len(cores)]])  # which the rivals inherit
+        command = [sys.executable, "-I", "-S", "-c", SPIN]
         for _ in range(RIVALS):
-            rival = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
+            rival = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            stack.enter_context(rival)
             stack.callback(rival.kill)
             assert rival.stdout
             rival.stdout.readline()

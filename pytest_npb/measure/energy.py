@@ -1,20 +1,15 @@
-"""Mean power while work repeats, from a card's NVML or a CPU's RAPL counters."""
+"""Mean power while work repeats, from the device's energy meter."""
 
 import itertools
 import statistics
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
 
-import pynvml
+from npb_kernels.devices import EnergyMeter
 
-from ..model.environment import Environment
 from ..model.result import Energy
-from . import nvml
 
-POWERCAP = Path("/sys/class/powercap")
 WINDOW_SECONDS = 1.2  # NVML's counter steps every 0.1 s
 POLL_SECONDS = 0.01
 
@@ -34,44 +29,18 @@ def watts_from_power(samples: Samples) -> float | None:
     return statistics.fmean(watts for _, watts in samples) if samples else None
 
 
-@dataclass(frozen=True)
-class Meter:
-    source: str
-    read: Callable[[], float]  # joules so far, or watts now
-    watts: Callable[[Samples], float | None]
-    settle_seconds: float  # of work before the readings show it
-
-
-def find_meter(where: Environment) -> Meter | None:
-    """The best one that answers."""
-    if where.emulated:
-        return None
-    if where.on_cpu:
-        meters = [Meter("RAPL", Rapl().joules, watts_from_counter, 0)]
-    elif (card := nvml.attempt(nvml.handle, where)) is None:
-        return None
-    else:
-        counter, power = pynvml.nvmlDeviceGetTotalEnergyConsumption, pynvml.nvmlDeviceGetPowerUsage
-        meters = [
-            Meter("NVML energy counter", lambda: counter(card) / 1000, watts_from_counter, 0.3),
-            # Newer cards report their power as the mean of the last second.
-            Meter("NVML power samples", lambda: power(card) / 1000, watts_from_power, 1.0),
-        ]
-    return next((meter for meter in meters if nvml.attempt(meter.read)), None)
-
-
 def measure_energy(
-    where: Environment, repeat: Callable[[], object], run_seconds: float
+    meter: EnergyMeter | None, repeat: Callable[[], object], run_seconds: float
 ) -> Energy | None:
     """Of a run of that length. None if it cannot be measured."""
-    if not (meter := find_meter(where)):
+    if not meter:
         return None
     samples: Samples = []
     done = threading.Event()
 
     def poll() -> None:
         while not done.wait(POLL_SECONDS):
-            if reading := nvml.attempt(meter.read):
+            if reading := meter.read():
                 samples.append((time.monotonic(), reading))
 
     poller = threading.Thread(target=poll)
@@ -84,27 +53,8 @@ def measure_energy(
     finally:
         done.set()
         poller.join()
-    watts = meter.watts([sample for sample in samples if sample[0] >= settled])
+    mean_watts = watts_from_counter if meter.unit == "joules" else watts_from_power
+    watts = mean_watts([sample for sample in samples if sample[0] >= settled])
     if not watts or watts < 0:  # a counter that stands still, or was reset
         return None
     return Energy(watts * run_seconds, watts, meter.source, time.monotonic() - settled)
-
-
-class Rapl:
-    """The CPU packages' counters as one that never wraps. Most systems let only root read them."""
-
-    def __init__(self) -> None:
-        self._zones = list(POWERCAP.glob("intel-rapl:*"))  # AMD's go by that name too
-        self._last: dict[Path, int] = {}
-        self._total = 0
-
-    def joules(self) -> float:
-        for zone in self._zones:
-            # The other zones are parts of a package, or the whole platform.
-            if (zone / "name").read_text().startswith("package"):
-                now = int((zone / "energy_uj").read_text())
-                if (step := now - self._last.get(zone, 0)) < 0:
-                    step += int((zone / "max_energy_range_uj").read_text())
-                self._total += step
-                self._last[zone] = now
-        return self._total / 1e6

@@ -10,11 +10,11 @@ import filelock
 
 from npb_kernels.devices import DeviceUnavailable
 
-DEFAULT_FOLDER = "/tmp/pytest-npb-locks"  # not TMPDIR, which schedulers set for each job
+from .system import shared_folder
 
 
 def lock_folder() -> Path:
-    folder = Path(os.environ.get("NPB_LOCK_DIR") or DEFAULT_FOLDER)
+    folder = Path(os.environ.get("NPB_LOCK_DIR") or shared_folder() / "pytest-npb-locks")
     with contextlib.suppress(FileExistsError):
         folder.mkdir(parents=True)
         folder.chmod(0o777)  # not sticky: Linux would then keep users out of each other's files
@@ -23,7 +23,7 @@ def lock_folder() -> Path:
 
 @contextlib.contextmanager
 def card_lock(identity: str, patience: float, waiting: Callable[[str], None]) -> Iterator[None]:
-    """The kernel frees the lock when its holder dies."""
+    """The system frees the lock when its holder dies."""
     try:
         lock = filelock.FileLock(lock_folder() / f"{identity}.lock", mode=0o666)
         _acquire(lock, patience, waiting)

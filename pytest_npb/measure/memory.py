@@ -3,13 +3,13 @@
 import os
 from dataclasses import dataclass
 
-from npb_kernels.devices import Device, DeviceUnavailable
+from npb_kernels.devices import DeviceInfo, DeviceUnavailable
 from npb_kernels.limits import GIB, MIB
 
-from ..model.units import format_bytes, parse_bytes, parse_percentage
+from ..model.units import format_bytes
 
-RESERVE = 128 * MIB  # of the free memory, for modules and graphs
-LARGEST_CONTEXT = 1 * GIB  # what CUDA itself may hold; more than that is someone else's
+RESERVE_BYTES = 128 * MIB  # of the free memory, for modules and graphs
+MAX_CONTEXT_BYTES = 1 * GIB  # what CUDA itself may hold; more than that is someone else's
 CUPY_LIMIT = "CUPY_GPU_MEMORY_LIMIT"
 
 
@@ -18,7 +18,7 @@ class DoesNotFit(Exception):
 
 
 @dataclass(frozen=True, order=True)
-class Room:
+class MemoryLimit:
     available: int
     set_by: str
 
@@ -29,28 +29,36 @@ class Room:
             )
 
 
-def find_room(device: Device, vram: int | None, other_processes: int | None) -> Room:
+def find_memory_limit(
+    info: DeviceInfo, free: int, vram: int | None, other_processes: int | None
+) -> MemoryLimit:
     """The least of the free memory, `--npb-vram` and CuPy's own limit."""
-    total, free = device.info.memory_bytes, device.free_bytes()
-    set_by = f"free memory less a reserve of {format_bytes(RESERVE)}"
-    if other_processes or total - free > LARGEST_CONTEXT:
+    total = info.memory_bytes
+    set_by = f"free memory less a reserve of {format_bytes(RESERVE_BYTES)}"
+    if info.integrated:
+        set_by += f"; the card shares the host's {format_bytes(total)}"
+    elif other_processes or total - free > MAX_CONTEXT_BYTES:
         set_by += f"; another process holds some of the {format_bytes(total)}"
-    rooms = [Room(max(free - RESERVE, 0), set_by)]
+    limits = [MemoryLimit(max(free - RESERVE_BYTES, 0), set_by)]
     if vram:
-        rooms.append(Room(vram, "--npb-vram"))
-    if limit := _cupy_limit(total):
-        rooms.append(Room(limit, CUPY_LIMIT))
-    return min(rooms)
+        limits.append(MemoryLimit(vram, "--npb-vram"))
+    if cupys := _cupy_limit(total):
+        limits.append(MemoryLimit(cupys, CUPY_LIMIT))
+    return min(limits)
 
 
 def _cupy_limit(total: int) -> int:
-    """0 is no limit, as it is to CuPy."""
-    text = os.environ.get(CUPY_LIMIT, "").strip()
-    if text in ("", "0"):
-        return 0
+    """Read as CuPy reads it, which would raise on anything else. 0 is no limit."""
+    text = os.environ.get(CUPY_LIMIT, "0")
     try:
-        return int(total * parse_percentage(text)) if "%" in text else parse_bytes(text)
+        if text.endswith("%"):
+            if 0 <= (fraction := float(text[:-1]) / 100) <= 1:
+                return int(total * fraction)
+        elif (size := int(text)) >= 0:
+            return size
     except ValueError:
-        raise DeviceUnavailable(
-            f"{CUPY_LIMIT} must be a number of bytes or a percentage, not {text!r}."
-        ) from None
+        pass
+    raise DeviceUnavailable(
+        f"{CUPY_LIMIT} must be a whole number of bytes or a percentage up to 100%, not {text!r}. "
+        "Unset it for no limit. For a size such as 3GiB, use --npb-vram."
+    )

@@ -16,21 +16,21 @@ from npb_kernels.runner import Outcome, Runner
 from ..model.profile import EMULATED, MEASURED, Ceilings, Kernel, Profile, combine
 from .serve import tell
 
-PASSES = 5
-PATIENCE = 0.3  # seconds, after which no further pass begins
+MAX_PASSES = 5
+MAX_SECONDS = 0.3  # after which no further pass begins
 
 Verify = Callable[[Outcome], object]  # raises if the round was wrong
 
 _instruments: dict[Device, tuple[Ceilings, Tracer]] = {}
 
 
-def measure_profile(timed: Runner, room: int, verify: Verify) -> Profile:
-    """Sets up afresh what `timed` ran, whose memory must be free. The ceilings may take `room`."""
+def measure_profile(timed: Runner, spare_bytes: int, verify: Verify) -> Profile:
+    """Sets up afresh what `timed` ran, whose memory must be free. The ceilings need memory too."""
     device = timed.device
     if device not in _instruments:
         tell("measuring the device's ceilings")
         probes = Probes(device)
-        _instruments[device] = _ceilings(probes, room), open_tracer(device, probes)
+        _instruments[device] = _ceilings(probes, spare_bytes), open_tracer(device, probes)
     ceilings, tracer = _instruments[device]
 
     runner = Runner(timed.problem, device, "eager")
@@ -56,15 +56,15 @@ def measure_profile(timed: Runner, room: int, verify: Verify) -> Profile:
     return Profile(source, combine(kernels), ceilings, serialised)
 
 
-def _ceilings(probes: Probes, room: int) -> Ceilings:
+def _ceilings(probes: Probes, spare_bytes: int) -> Ceilings:
     flops = probes.flops()  # first, as it also brings the clocks up
-    return Ceilings(probes.bandwidth(room), flops, launch_seconds=probes.launch_seconds())
+    return Ceilings(probes.bandwidth(spare_bytes), flops, launch_seconds=probes.launch_seconds())
 
 
 def _passes(runner: Runner, verify: Verify, trace: Callable[[], list[float]]) -> list[list[float]]:
     passes: list[list[float]] = []
     start = time.monotonic()
-    while not passes or (len(passes) < PASSES and time.monotonic() - start < PATIENCE):
+    while not passes or (len(passes) < MAX_PASSES and time.monotonic() - start < MAX_SECONDS):
         tell("profiling")
         verify(runner.round(lambda: passes.append(trace())))
     return passes

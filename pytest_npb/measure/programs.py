@@ -1,16 +1,14 @@
 """The CPU side of NPB: the user's own build of NASA's OpenMP programs. Runs in the worker."""
 
-import ctypes
 import dataclasses
 import os
-import signal
 import statistics
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-from npb_kernels.devices.cpu import available_cores
+from npb_kernels.devices.machine import available_cores
 
 from ..model.case import Case
 from ..model.result import VERIFIED, Result
@@ -18,10 +16,11 @@ from ..storage.importers import Text
 from ..storage.importers.npb_results import read_logs
 from . import cards
 from .energy import measure_energy
-from .serve import PR_SET_PDEATHSIG, tell
-from .take import Request, WrongResult
+from .serve import tell
+from .system import exit_cause
+from .take import TakeRequest, WrongResult
 
-LAST_WORDS = 15  # lines
+LAST_WORDS_LINES = 15
 
 
 class NoProgram(Exception):
@@ -42,7 +41,7 @@ def find_program(case: Case, folder: Path | None) -> Path:
     )
 
 
-def take_program(request: Request, program: Path) -> Result:
+def measure_program(program: Path, request: TakeRequest) -> Result:
     """Each round is one run of the program, verified and timed by what it prints."""
     where = cards.describe(request.device)
     runs: list[Result] = []
@@ -66,7 +65,8 @@ def take_program(request: Request, program: Path) -> Result:
         end_to_end=statistics.median(each.end_to_end or 0 for each in runs[-len(seconds) :]),
     )
     if request.energy:
-        result = dataclasses.replace(result, energy=measure_energy(where, run, result.median))
+        meter = cards.kind_of(request.device).energy(request.device.index)
+        result = dataclasses.replace(result, energy=measure_energy(meter, run, result.median))
     return result
 
 
@@ -84,7 +84,6 @@ def _run(case: Case, program: Path) -> Result:
 
 def _execute(program: Path) -> tuple[str, float]:
     """What it printed, and the seconds from its start to its end."""
-    prctl = ctypes.CDLL(None).prctl
     # In an empty folder: the programs take another problem from any input file that they find.
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
@@ -97,16 +96,16 @@ def _execute(program: Path) -> tuple[str, float]:
                 stderr=subprocess.STDOUT,
                 text=True,
                 errors="replace",
-                preexec_fn=lambda: prctl(PR_SET_PDEATHSIG, signal.SIGKILL),
             )
         except OSError as error:
             raise WrongResult(f"{program.name} cannot be run: {error.strerror}") from None
         seconds = time.perf_counter() - start
     if status := done.returncode:
-        cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        raise WrongResult(f"{program.name} failed ({cause}).{_last_words(done.stdout)}")
+        raise WrongResult(
+            f"{program.name} failed ({exit_cause(status)}).{_last_words(done.stdout)}"
+        )
     return done.stdout, seconds
 
 
 def _last_words(output: str) -> str:
-    return "".join(f"\n{line}" for line in output.strip().splitlines()[-LAST_WORDS:])
+    return "".join(f"\n{line}" for line in output.strip().splitlines()[-LAST_WORDS_LINES:])

@@ -6,9 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 WARMUP_SECONDS = 0.1  # an idle card needs about this long to raise its clocks
-FEWEST, ENOUGH, MOST = 3, 7, 200  # rounds
-SHORTEST, LONGEST_IF_UNSTEADY, LONGEST = 0.2, 1.0, 3.0  # seconds, untimed work included
-STEADY = 0.003  # the median's relative standard error
+MIN_ROUNDS = 3  # of a case so long that it runs out of time
+WANTED_ROUNDS = 7  # before its noise is looked at
+MAX_ROUNDS = 200
+MIN_SECONDS = 0.2  # these three include the untimed work between rounds
+MAX_SECONDS_IF_NOISY = 1.0
+MAX_SECONDS = 3.0
+MAX_NOISE = 0.003  # the median's relative standard error
 
 
 @dataclass(frozen=True)
@@ -39,14 +43,14 @@ class Rounds:
     def _has_enough(self, seconds: list[float], elapsed: float) -> bool:
         if self.timed is not None:
             return len(seconds) >= self.timed
-        if len(seconds) < ENOUGH:
-            return len(seconds) >= FEWEST and elapsed >= LONGEST
-        if len(seconds) >= MOST or elapsed >= LONGEST_IF_UNSTEADY:
+        if len(seconds) < WANTED_ROUNDS:
+            return len(seconds) >= MIN_ROUNDS and elapsed >= MAX_SECONDS
+        if len(seconds) >= MAX_ROUNDS or elapsed >= MAX_SECONDS_IF_NOISY:
             return True
-        return elapsed >= SHORTEST and _is_steady(seconds)
+        return elapsed >= MIN_SECONDS and _is_steady(seconds)
 
 
 def _is_steady(seconds: list[float]) -> bool:
     low, median, high = statistics.quantiles(seconds)
     # For normal noise, the median's standard error is 0.93 IQR / sqrt(n).
-    return bool(high - low <= STEADY * median * len(seconds) ** 0.5)
+    return bool(high - low <= MAX_NOISE * median * len(seconds) ** 0.5)

@@ -7,22 +7,23 @@ import statistics
 from dataclasses import dataclass
 
 from npb_kernels.devices import Device, OutOfMemory
-from npb_kernels.devices.host import available_memory
+from npb_kernels.devices.machine import available_memory
 from npb_kernels.plan import Plan
 from npb_kernels.runner import Outcome, Runner
 
 from ..model.case import Case
+from ..model.device import DeviceChoice
 from ..model.result import VERIFIED, Energy, Result
 from ..model.units import format_bytes
 from . import cards
 from .contention import contended
 from .energy import measure_energy
-from .memory import DoesNotFit, Room, find_room
+from .memory import DoesNotFit, MemoryLimit, find_memory_limit
 from .profile import measure_profile
 from .rounds import Rounds
 from .serve import tell
 
-MOST_FAILURES_SHOWN = 10
+MAX_FAILURES_SHOWN = 10
 BATCH_SECONDS = 0.05  # of runs between two waits for the device, while energy is measured
 
 
@@ -31,27 +32,28 @@ class WrongResult(Exception):
 
 
 @dataclass(frozen=True)
-class Request:
+class TakeRequest:
     case: Case
-    device: int | str
+    device: DeviceChoice
     rounds: Rounds
     vram: int | None = None
     energy: bool = False
     profile: bool = False
+    own_workers: int = 0  # other processes of this run that wait with a context on the device
 
 
-def take(request: Request) -> Result:
+def measure_take(request: TakeRequest) -> Result:
     case, card = request.case, cards.opened(request.device)
-    runner = Runner(case.problem(), card, case.mode)
-    room = _require_room(request, card, runner.plan)
+    runner = cards.kind_of(request.device).runner(case.problem(), card, case.mode)
+    limit = _require_memory(request, card, runner.plan)
     tell("compiling and setting up")
     try:
         with runner:
             result = _timed(request, runner)
             if request.energy:
-                result = dataclasses.replace(result, energy=_energy(result, runner))
+                result = dataclasses.replace(result, energy=_energy(request, result, runner))
         if request.profile:
-            profile = measure_profile(runner, room.available, _verify)
+            profile = measure_profile(runner, limit.available, _verify)
             result = dataclasses.replace(result, profile=profile)
     except OutOfMemory as error:
         raise DoesNotFit(
@@ -61,17 +63,18 @@ def take(request: Request) -> Result:
     return result
 
 
-def _require_room(request: Request, card: Device, plan: Plan) -> Room:
-    host = room = Room(available_memory(), "the host's available memory")
+def _require_memory(request: TakeRequest, card: Device, plan: Plan) -> MemoryLimit:
+    host = limit = MemoryLimit(available_memory(), "the host's available memory")
     if not request.case.on_cpu:
-        room = find_room(card, request.vram, cards.describe(request.device).other_processes)
-        room.require(plan.device_bytes)
-    on_host = request.case.on_cpu or card.info.emulated
+        others = cards.describe(request.device, request.own_workers).other_processes
+        limit = find_memory_limit(card.info, card.free_bytes(), request.vram, others)
+        limit.require(plan.device_bytes)
+    on_host = request.case.on_cpu or card.info.emulated or card.info.integrated
     host.require(plan.host_bytes + (plan.buffer_bytes if on_host else 0))
-    return room
+    return limit
 
 
-def _timed(request: Request, runner: Runner) -> Result:
+def _timed(request: TakeRequest, runner: Runner) -> Result:
     case = request.case
     launching: list[float] = []
 
@@ -82,10 +85,10 @@ def _timed(request: Request, runner: Runner) -> Result:
         launching.append(outcome.launching)
         return float(outcome.seconds)
 
-    index = request.device if isinstance(request.device, int) else 0
+    index = request.device.index
     with contended(index) if case.contended else contextlib.nullcontext() as contention:
         seconds = request.rounds.sample(one_round, tell)
-    environment = cards.describe(request.device)  # while the clocks are still up
+    environment = cards.describe_after_timing(request.device, request.own_workers)
     if runner.versions:
         environment = dataclasses.replace(environment, libraries=cards.listed(runner.versions))
     median = statistics.median(seconds)  # which is all that a CPU needs: its data is in place
@@ -104,7 +107,7 @@ def _timed(request: Request, runner: Runner) -> Result:
     )
 
 
-def _energy(result: Result, runner: Runner) -> Energy | None:
+def _energy(request: TakeRequest, result: Result, runner: Runner) -> Energy | None:
     tell("measuring energy")
     times = 1
 
@@ -112,13 +115,14 @@ def _energy(result: Result, runner: Runner) -> Energy | None:
         nonlocal times
         times = math.ceil(times * BATCH_SECONDS / runner.repeat(times))
 
-    return measure_energy(result.where, repeat, result.median)
+    meter = cards.kind_of(request.device).energy(request.device.index)
+    return measure_energy(meter, repeat, result.median)
 
 
 def _verify(outcome: Outcome) -> Outcome:
     if not outcome.verified:
         lines = [str(check) for check in outcome.failures] or ["there are no reference values"]
-        if (hidden := len(lines) - MOST_FAILURES_SHOWN) > 0:
-            lines[MOST_FAILURES_SHOWN:] = [f"and {hidden} more"]
+        if (hidden := len(lines) - MAX_FAILURES_SHOWN) > 0:
+            lines[MAX_FAILURES_SHOWN:] = [f"and {hidden} more"]
         raise WrongResult("Wrong result: " + "\n".join(lines))
     return outcome

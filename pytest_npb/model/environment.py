@@ -9,6 +9,7 @@ from .figures import Count, Finite, Integer
 from .units import counted, format_bytes
 
 EMULATED, CPU = "emulated", "cpu"  # the devices that are not a GPU's index
+POWER_CAP = "power cap"  # the one throttle reason that a sound card shows under load
 PATH = r"\S*[/\\]\S+"
 
 # What stays fixed while a machine is left alone, and so may explain a change in speed.
@@ -17,6 +18,7 @@ CAUSES = {
     "cuda_driver": "CUDA",
     "cuda_runtime": "CUDA runtime",
     "nvrtc": "NVRTC",
+    "ptx": "PTX",
     "cupy": "CuPy",
     "libraries": "libraries",
     "compiler": "compiler",
@@ -57,6 +59,7 @@ class Environment:
     cuda_driver: str | None = None
     cuda_runtime: str | None = None
     nvrtc: str | None = None
+    ptx: str | None = None  # as compute_90, where the driver compiled the kernels
     cupy: str | None = None
     libraries: str | None = None  # that a dense kernel called, with their versions
     compiler: str | None = None
@@ -72,7 +75,9 @@ class Environment:
     memory_clock_mhz: Integer | None = None
     temperature_celsius: Integer | None = None
     throttle_reasons: list[str] | None = None
-    other_processes: Integer | None = None
+    other_processes: Integer | None = None  # with a context on the card, whether or not they use it
+    busy: bool | None = None  # whether one of them was computing, just after the last round
+    mig: bool | None = None  # a slice: the clocks, temperature and power are the whole board's
     cards_allowed: Integer | None = None  # to the process by its user or scheduler; None is all
 
     @property
@@ -105,13 +110,19 @@ class Environment:
         if self.emulated:
             return f"{self.label}: {self.cpu}, standing in for a GPU"
         memory = f", {format_bytes(self.memory_bytes)}" if self.memory_bytes else ""
-        return f"{self.label}: {self.model}{memory}"
+        board = " (clocks, temperature and power are the whole board's)" if self.mig else ""
+        return f"{self.label}: {self.model}{memory}{board}"
 
     @property
     def versions(self) -> str:
-        names = ("driver", "cuda_driver", "nvrtc", "cupy", "compiler")
+        names = ("driver", "cuda_driver", "nvrtc", "ptx", "cupy", "compiler")
         named = [f"{CAUSES[n]} {getattr(self, n)}" for n in names if getattr(self, n)]
         return ", ".join(filter(None, [*named, self.libraries]))
+
+    @property
+    def slowdowns(self) -> list[str]:
+        """The thermal and hardware reasons for throttling: all but a power cap."""
+        return [reason for reason in self.throttle_reasons or () if reason != POWER_CAP]
 
     @property
     def disturbances(self) -> list[str]:
@@ -120,6 +131,8 @@ class Environment:
             found.append(f"throttled ({', '.join(self.throttle_reasons)})")
         if self.other_processes:
             found.append(f"shared with {counted(self.other_processes, 'other process')}")
+        if self.busy:
+            found.append("kept busy by another process")
         return found
 
     def changes_since(self, old: Self) -> list[str]:

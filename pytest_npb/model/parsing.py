@@ -6,6 +6,8 @@ Every pytest run loads this module, so the lists of choices, which bring NumPy, 
 import re
 from collections.abc import Iterable
 
+from .device import EMULATOR, DeviceChoice, DeviceSelection
+
 MAX_ROUNDS = 100_000
 HOSTS = ("free", "contended")
 
@@ -49,13 +51,15 @@ def sizes(text: str) -> tuple[int, ...]:
     return tuple(map(int, words))
 
 
-def devices(text: str) -> tuple[int | str, ...]:
+def devices(text: str) -> DeviceSelection:
     words = _words(text)
-    if words in (["all"], ["emulated"]):
-        return tuple(words)
+    if words == ["all"]:
+        return DeviceSelection(every_gpu=True)
+    if words == ["emulated"]:
+        return DeviceSelection((EMULATOR,))
     if not words or not all(word.isdecimal() for word in words):
         raise ValueError(f"expected GPU indices such as 0 or 0,1, all, or emulated, not {text!r}")
-    return tuple(dict.fromkeys(map(int, words)))
+    return DeviceSelection(tuple(dict.fromkeys(DeviceChoice.gpu(int(word)) for word in words)))
 
 
 def rounds(text: str, least: int = 1) -> int:

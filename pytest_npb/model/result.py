@@ -178,8 +178,11 @@ class Result:
         return self.name, self.revision, self.card
 
     def joined(self, later: Self) -> Self:
-        """With the takes of both, and the environment of the one that was disturbed."""
-        kept = self if self.where.disturbances else later
+        """With the takes of both, and the environment of the one that was more disturbed."""
+        kept = max(
+            (later, self),
+            key=lambda r: (bool(r.where.busy), bool(r.where.slowdowns), bool(r.where.disturbances)),
+        )
         return dataclasses.replace(self, takes=self.takes + later.takes, environment=kept.where)
 
     def without_timing(self, status: str, reason: str) -> Self:

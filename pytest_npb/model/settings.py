@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 import pytest
 
 from . import parsing, units
+from .device import DeviceSelection
 from .prices import Prices, parse_prices
 from .tolerances import Tolerances, parse_tolerances
 
@@ -86,9 +87,9 @@ class Settings:
     modes: tuple[str, ...] = option(
         ("eager", "graph"), "npb_mode", "eager, graph (default both)", "LIST", parsing.modes
     )
-    devices: tuple[int | str, ...] | None = option(
-        None, "npb_device", "GPU indices, all, or emulated (default: the first GPU)", "LIST",
-        parsing.devices,
+    devices: DeviceSelection = option(
+        DeviceSelection(), "npb_device", "GPU indices, all, or emulated (default: the first GPU)",
+        "LIST", parsing.devices,
     )  # fmt: skip
     rounds: int | None = option(
         None, "npb_rounds", "Timed rounds (default: until the median is steady)", "N",

@@ -12,7 +12,7 @@ from .profiles import Profiles
 from .recorder import Recorder
 from .reporting import Reporting
 from .summary import Summary
-from .trials import Trials
+from .timed_tests import TimedTestHooks
 
 CONTEXT = pytest.StashKey[Context]()
 
@@ -21,7 +21,11 @@ def activate(config: pytest.Config) -> Context:
     if CONTEXT in config.stash:
         return config.stash[CONTEXT]
     context = config.stash[CONTEXT] = Context(config)
-    plugins: list[object] = [Trials(context), VramMarker(context), BenchmarkSelection(config)]
+    plugins: list[object] = [
+        TimedTestHooks(context),
+        VramMarker(context),
+        BenchmarkSelection(config),
+    ]
     if wants_npb_tests(config):
         plugins.append(Collection(context))
     if not hasattr(config, "workerinput"):  # only xdist's controller writes

@@ -9,11 +9,11 @@ import pytest
 
 from ..measure.rounds import Rounds
 from ..model.case import GROUPS, Case, problems, variants
-from ..model.environment import CPU
+from ..model.device import HOST_CPU, DeviceChoice
 from ..model.result import Result
 from .context import Context
 from .ids import TEST_ID
-from .trials import TRIAL, Trial
+from .timed_tests import TIMED_TEST, TimedTest
 
 Choice = tuple[Case, int | None]  # the card, where it is part of the test's id
 
@@ -46,8 +46,8 @@ class Collection:
         return report
 
     def _choices(self) -> list[Choice]:
-        devices = self._context.station.devices
-        cards = [int(device) for device in devices] if len(devices) > 1 else [None]
+        devices = self._context.pool.devices
+        cards = [device.index for device in devices] if len(devices) > 1 else [None]
         anywhere = [case for case, card in self._cases if card is None and not case.on_cpu]
         placed = [(case, card) for case, card in self._cases if card is not None or case.on_cpu]
         return list(dict.fromkeys([(case, card) for card in cards for case in anywhere] + placed))
@@ -93,31 +93,34 @@ class Suite(pytest.Collector):
     def collect(self) -> Iterator[pytest.Item]:
         for case, card in self.choices:
             name = f"test_npb[{case.name}{'' if card is None else f'-gpu{card}'}]"
-            device = self.context.station.own_device if card is None else card
-            trial = Trial(self.context, Result.planned(case), CPU if case.on_cpu else device)
+            device = self.context.pool.own_device if card is None else DeviceChoice.gpu(card)
+            timed = TimedTest(
+                self.context, Result.planned(case), HOST_CPU if case.on_cpu else device
+            )
             yield NpbTest.from_parent(
-                self, name=name, nodeid=f"npb::{name}", case=case, trial=trial
+                self, name=name, nodeid=f"npb::{name}", case=case, timed=timed
             )
 
 
 class NpbTest(pytest.Item):
-    def __init__(self, *, case: Case, trial: Trial, **arguments: Any) -> None:
+    def __init__(self, *, case: Case, timed: TimedTest, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._case = case
-        self._trial = self.stash[TRIAL] = trial
+        self._timed = self.stash[TIMED_TEST] = timed
         self.add_marker("npb")
 
     def runtest(self) -> None:
-        trial, station = self._trial, self._trial.context.station
+        timed, pool = self._timed, self._timed.context.pool
 
-        def take(rounds: Rounds) -> Result:
-            if trial.result.takes:
-                station.stop_workers()  # only a new process shows how runs differ
-            extras = trial.context.timing and not trial.result.takes
-            return station.take(self._case, trial.device, rounds, trial.waiting, extras)
+        def measure_take(rounds: Rounds) -> Result:
+            number = len(timed.result.takes)
+            extras = timed.context.timing and number == 0
+            return pool.measure(
+                self._case, timed.device, rounds, timed.waiting, take_number=number, extras=extras
+            )
 
-        with trial.on_card():
-            trial.measure(take)
+        with timed.on_card():
+            timed.measure(measure_take)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name

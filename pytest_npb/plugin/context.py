@@ -9,13 +9,13 @@ from typing import Any
 
 import pytest
 
-from npb_kernels.devices import diagnosis
-
 from ..analysis.baseline import RECORD, Baseline
 from ..analysis.gate import Gate
+from ..measure import cards
+from ..measure.pool import DevicePool
 from ..measure.rounds import Rounds
-from ..measure.station import Station, Waiting
-from ..model.environment import EMULATED
+from ..measure.worker import Waiting
+from ..model.device import EMULATOR, DeviceChoice, DeviceSelection
 from ..model.result import Result
 from ..model.settings import Settings
 from ..storage.files import FileError
@@ -31,8 +31,8 @@ class Context:
         self.settings = settings = choose_settings(config)
         self.store = Store(settings.store, settings.baseline)
         self._from_controller: dict[str, Any] = getattr(config, "workerinput", {})
-        self.station = Station(settings, self._from_controller.get("npb_slot", 0))
-        config.add_cleanup(self.station.stop_workers)
+        self.pool = DevicePool(settings, self._from_controller.get("npb_slot", 0))
+        config.add_cleanup(lambda: self.pool.close(process_stays=bool(self._from_controller)))
 
         given = config.getoption
         self.timing = not given("benchmark_disable", False) or given("benchmark_enable", False)
@@ -41,10 +41,10 @@ class Context:
         self._refuse_contradictions()
         self.gate = self._open_gate() if settings.compare and not self.dry_run else None
 
-    def rounds(self, device: int | str) -> Rounds:
+    def rounds(self, device: DeviceChoice) -> Rounds:
         if not self.timing:
             return Rounds(timed=1, warmup=0)
-        if device == EMULATED:
+        if device == EMULATOR:
             return Rounds(self.settings.rounds or 1, self.settings.warmup or 0)
         return Rounds(self.settings.rounds, self.settings.warmup)
 
@@ -115,8 +115,8 @@ def choose_settings(config: pytest.Config) -> Settings:
     serious = (
         os.environ.get("CI") or settings.compare or settings.save_baseline or settings.baseline
     )
-    if not (settings.devices or serious or diagnosis.has_nvidia_card()):
-        settings = dataclasses.replace(settings, devices=(EMULATED,))
-    if settings.devices == (EMULATED,):
+    if not (settings.devices.is_given or serious or cards.has_gpu()):
+        settings = dataclasses.replace(settings, devices=DeviceSelection((EMULATOR,)))
+    if settings.devices.is_emulated:
         settings = dataclasses.replace(settings, classes=("S",))
     return settings

@@ -5,7 +5,7 @@ from typing import Any
 import pytest
 from xdist.scheduler import LoadScopeScheduling
 
-from ..measure.station import Station
+from ..measure.pool import DevicePool
 from .context import Context, choose_settings
 from .ids import TEST_ID
 
@@ -13,8 +13,8 @@ from .ids import TEST_ID
 def count_cards(config: pytest.Config) -> int:
     """The number of workers for `-n auto`."""
     settings = choose_settings(config)
-    with Station(settings) as station:
-        return len(station.devices) if settings.devices else station.count_gpus()
+    with DevicePool(settings) as pool:
+        return len(pool.devices if settings.devices.is_given else pool.gpus)
 
 
 class CardScheduling(LoadScopeScheduling):  # type: ignore[misc]
@@ -40,6 +40,5 @@ class Distribution:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_make_scheduler(self, config: pytest.Config, log: Any) -> Any:
-        named = self._context.settings.devices or ()
-        several = len(named) > 1 or named == ("all",)
+        several = self._context.settings.devices.may_be_several
         return CardScheduling(config, log) if several and config.option.dist == "load" else None

@@ -2,37 +2,35 @@
 
 import dataclasses
 import functools
-import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import pytest
 
-from npb_kernels.devices import Device, DeviceUnavailable, diagnosis
+from npb_kernels.devices import Device, DeviceUnavailable
 from npb_kernels.runner import MODES
 
 from ..measure import cards
 from ..measure.callables import time_callable
-from ..measure.memory import DoesNotFit, find_room
+from ..measure.memory import DoesNotFit, find_memory_limit
 from ..measure.rounds import Rounds
 from ..model.result import VERIFIED, Result
 from ..model.units import parse_bytes
 from .context import Context
-from .trials import TRIAL, Trial, skip
+from .timed_tests import TIMED_TEST, TimedTest, skip
 
 
 def benchmark_fixture(item: pytest.Item, context: Context) -> Iterator[Callable[..., Any]]:
     """Holds the card for the whole test, whose set-up would disturb another's timing."""
-    if not (trial := item.stash.get(TRIAL, None)):
+    if not (timed := item.stash.get(TIMED_TEST, None)):
         pytest.fail("Name gpu_benchmark among the arguments of a test or fixture.", pytrace=False)
     _skip_without_a_card(context)
-    with trial.on_card():
-        context.station.stop_workers()  # or they would count as sharing the card
-        yield functools.partial(_benchmark, trial, _use(trial.device))
+    with timed.on_card():
+        yield functools.partial(_benchmark, timed, context.pool.open_here(timed.device))
 
 
 def _benchmark(
-    trial: Trial,
+    timed: TimedTest,
     device: Device,
     function: Callable[..., Any],
     /,
@@ -43,20 +41,20 @@ def _benchmark(
     __tracebackhide__ = True
     if mode not in MODES:
         raise ValueError(f"mode must be one of {', '.join(MODES)}, not {mode!r}")
-    if trial.result.status == VERIFIED:
+    if timed.result.status == VERIFIED:
         raise ValueError("gpu_benchmark times one callable a test: parametrize the test for more")
     work, returned = functools.partial(function, *arguments, **keywords), None
 
-    def take(rounds: Rounds) -> Result:
+    def measure_take(rounds: Rounds) -> Result:
         nonlocal returned
         seconds, returned = time_callable(work, mode, device, rounds)
-        where = cards.describe(trial.device)
+        where = cards.describe_after_timing(timed.device)
         return dataclasses.replace(
-            trial.result, status=VERIFIED, mode=mode, environment=where, takes=[seconds]
+            timed.result, status=VERIFIED, mode=mode, environment=where, takes=[seconds]
         )
 
-    with trial.explaining():
-        trial.measure(take)
+    with timed.explaining():
+        timed.measure(measure_take)
     return returned
 
 
@@ -75,11 +73,12 @@ class VramMarker:
                 "The vram marker takes one size: bytes, or text such as '3GiB'.", pytrace=False
             ) from None
         _skip_without_a_card(self._context)
+        pool, vram = self._context.pool, self._context.settings.vram
         try:
-            device = _use(self._context.station.own_device)
-            if not device.info.emulated:
-                sys.modules["cupy"].get_default_memory_pool().free_all_blocks()
-            find_room(device, self._context.settings.vram, None).require(needed)
+            with pool.reserve(pool.own_device, self._context.progress(item.nodeid)):
+                device = pool.open_here(pool.own_device)
+                device.release_cached_memory()
+                find_memory_limit(device.info, device.free_bytes(), vram, None).require(needed)
         except DoesNotFit as error:
             raise skip(str(error)) from None
         except DeviceUnavailable as error:
@@ -88,13 +87,5 @@ class VramMarker:
 
 def _skip_without_a_card(context: Context) -> None:
     """A card that is named, or present but broken, is a failure instead."""
-    if not context.settings.devices and not diagnosis.has_nvidia_card():
+    if not context.settings.devices.is_given and not cards.has_gpu():
         raise skip("needs an NVIDIA GPU")
-
-
-def _use(device: int | str) -> Device:
-    """Makes it CuPy's current card, so that the test's arrays go there."""
-    opened = cards.opened(device)
-    if not opened.info.emulated:
-        sys.modules["cupy"].cuda.Device(device).use()
-    return opened

@@ -42,11 +42,11 @@ class Summary:
         if config.pluginmanager.has_plugin("dsession"):
             return ["npb: each worker opens its own card, and the closing summary names them"]
         lines = []
-        for device in context.station.devices:
+        for device in context.pool.devices:
             try:
-                where = context.station.describe(device, context.progress("npb"))
+                where = context.pool.describe(device, context.progress("npb"))
             except DeviceError:
-                lines.append(f"npb: device {device} cannot be used")
+                lines.append(f"npb: device {device.name} cannot be used")
             else:
                 lines += [f"npb: {where.description}", f"npb: {where.versions}"]
                 lines += [EMULATED_NOTICE] if where.emulated else []

@@ -13,9 +13,9 @@ from threadpoolctl import threadpool_limits
 import npb_kernels
 from npb_kernels.catalogue import DENSE, TRANSFERS, find_problem
 from npb_kernels.dense import PROBLEMS, gemm
-from npb_kernels.devices import OutOfMemory, cpu, host, host_libraries
+from npb_kernels.devices import OutOfMemory, cpu, host, host_libraries, machine
+from npb_kernels.devices.cuda.peak import fp64_peaks
 from npb_kernels.devices.emulated import EmulatedDevice
-from npb_kernels.devices.peak import fp64_peaks
 from npb_kernels.limits import GIB, H100
 from npb_kernels.plan import MAIN
 from npb_kernels.runner import Runner
@@ -272,9 +272,9 @@ def test_a_containers_quota_limits_the_cores(files, cores, tmp_path, monkeypatch
     (tmp_path / "cpu").mkdir()
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    monkeypatch.setattr(cpu, "CGROUPS", tmp_path)
-    monkeypatch.setattr(cpu.os, "sched_getaffinity", lambda _: range(16))
-    assert cpu.available_cores() == cores
+    monkeypatch.setattr(machine, "CGROUPS", tmp_path)
+    monkeypatch.setattr(machine.psutil.Process, "cpu_affinity", lambda _: range(16))
+    assert machine.available_cores() == cores
 
 
 @pytest.mark.parametrize("threads", [2, 7, 16])
@@ -294,6 +294,7 @@ def test_the_sample_sort_sorts(threads, distinct):
         (("NVIDIA H200", 90, 132, 1.98e9), (33.5, 66.9)),
         (("NVIDIA A100-SXM4-80GB", 80, 108, 1.41e9), (9.7, 19.5)),
         (("Tesla V100-SXM2-32GB", 70, 80, 1.53e9), (7.8, 7.8)),
+        (("NVIDIA B200", 100, 148, 1.965e9), (37.2, 37.2)),
     ],
 )
 def test_peaks_are_the_data_sheets(card, teraflops):

@@ -21,7 +21,7 @@ from npb_kernels.devices.host import HostMemory
 from npb_kernels.devices.host_libraries import fortran_routine
 from npb_kernels.runner import MODES, Runner
 
-cuda_libraries = pytest.importorskip("npb_kernels.devices.cuda_libraries", reason="needs CuPy")
+cuda_libraries = pytest.importorskip("npb_kernels.devices.cuda.libraries", reason="needs CuPy")
 
 TYPES = {"p": c_void_p, "i": c_int, "l": c_int64, "z": c_size_t, "d": POINTER(ctypes.c_double)}
 TYPES |= {"P": POINTER(c_void_p), "I": POINTER(c_int), "Z": POINTER(c_size_t)}

@@ -8,7 +8,8 @@ import pytest
 from npb_kernels.catalogue import BENCHMARKS, CLASSES, find_problem
 from npb_kernels.limits import GTX_1060, H100, KIB, MIB, Limits
 
-nvrtc = pytest.importorskip("npb_kernels.devices.nvrtc", reason="needs CuPy")
+pytest.importorskip("cupy")
+nvrtc = pytest.importorskip("npb_kernels.devices.cuda.nvrtc")
 
 CARDS = {
     61: GTX_1060,

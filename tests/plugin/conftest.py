@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 from xml.etree import ElementTree
 
+import psutil
 import pytest
 
 # pytester forgets the modules that an inner run imports, and NumPy cannot be imported twice.
@@ -17,6 +18,7 @@ import pytest_npb.plugin.activation  # noqa: F401
 from pytest_npb.storage.files import read_run
 
 ROOT = Path(__file__).parents[2]
+WINDOWS = sys.platform == "win32"
 
 
 class Project:
@@ -36,8 +38,14 @@ class Project:
             stderr=subprocess.STDOUT,
             text=True,
             # A suite that runs in the background would hand down its deafness to Ctrl-C.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            preexec_fn=None if WINDOWS else lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
+
+    def wait_for(self, condition):
+        return wait_for(condition)
+
+    def await_death(self, pid):
+        wait_for(lambda: has_ended(int(pid)))
 
     def json(self, name):
         return json.loads((self.path / name).read_text())
@@ -58,11 +66,15 @@ class Project:
 
 
 class Box:
-    """Cases are named less their class, as `cg-graph`. Each takes 1 ms unless it is `slow`."""
+    """Scripts stand_in/scripted_box.py, which lists what a card may have and a case may suffer.
+
+    Cases are named less their class, as `cg-graph`. Each takes 1 ms unless it is `slow`.
+    """
 
     def __init__(self, path):
         self._path = path
         self._script = {"cards": [{}], "driver": "570.86", "slow": {}, "faults": {}, "pause": 0}
+        path.with_suffix(".contexts").mkdir()
         self.set()
 
     def set(self, **changes):
@@ -74,12 +86,20 @@ class Box:
         lines = self._path.with_suffix(".log").read_text().splitlines()
         return [event for event in map(json.loads, lines) if kind in (event["event"], "any")]
 
+    @property
+    def opened_cards(self):
+        """The number of each card on which a process has made a context."""
+        return {int(path.stem) for path in self._path.with_suffix(".contexts").iterdir()}
+
     def await_start(self, name):
         return wait_for(lambda: [e for e in self.events("start") if e["name"] == name])[0]
 
-    def await_death(self, pid):
-        status = Path(f"/proc/{pid}/cmdline")
-        wait_for(lambda: not (status.exists() and status.read_bytes()))
+
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def wait_for(condition):
@@ -113,7 +133,7 @@ def box(project, monkeypatch, tmp_path):
 @pytest.fixture
 def no_card(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    monkeypatch.setattr("npb_kernels.devices.diagnosis.has_nvidia_card", lambda: False)
+    monkeypatch.setattr("npb_kernels.devices.cuda.installation.has_nvidia_card", lambda: False)
 
 
 @pytest.fixture(autouse=True)

@@ -1,33 +1,18 @@
-"""Energy from stand-ins for NVML and RAPL, and from a real card."""
+"""Energy from stand-ins for meters and RAPL, and from a real card."""
 
 import time
 
-import pynvml
 import pytest
 
-from pytest_npb.measure import energy, nvml
-from pytest_npb.model.environment import Environment
-
-CARD, PROCESSOR = Environment("Big", "a", uuid="GPU-1"), Environment("Xeon", "b", threads=4)
-
-
-def unsupported(*_):
-    raise pynvml.NVMLError(pynvml.NVML_ERROR_NOT_SUPPORTED)
+from npb_kernels.devices import KINDS, EnergyMeter
+from npb_kernels.devices.cpu import rapl
+from pytest_npb.measure import energy
 
 
 @pytest.fixture
-def readings(monkeypatch):
-    def provide(counter=unsupported, power=unsupported):
-        monkeypatch.setattr(nvml, "handle", lambda where: "card")
-        monkeypatch.setattr(pynvml, "nvmlDeviceGetTotalEnergyConsumption", counter)
-        monkeypatch.setattr(pynvml, "nvmlDeviceGetPowerUsage", power)
-
+def measure(monkeypatch):
     monkeypatch.setattr(energy, "WINDOW_SECONDS", 0.3)
-    return provide
-
-
-def measure(where):
-    return energy.measure_energy(where, lambda: time.sleep(0.01), 0.002)
+    return lambda meter: energy.measure_energy(meter, lambda: time.sleep(0.01), 0.002)
 
 
 @pytest.mark.parametrize("phase", [0.001, 0.045, 0.095])
@@ -38,23 +23,23 @@ def test_a_stepping_counter_is_read_from_step_to_step(phase):
     assert energy.watts_from_counter(samples[:10]) is None
 
 
-def test_a_card_without_a_counter_has_its_power_sampled(readings):
-    readings(power=lambda card: 120_000)
-    found = measure(CARD)
+def test_a_card_without_a_counter_has_its_power_sampled(measure):
+    found = measure(EnergyMeter("NVML power samples", lambda: 120, "watts"))
     assert (found.source, found.watts, found.joules) == ("NVML power samples", 120, 0.24)
 
 
 @pytest.mark.parametrize(
-    "meters", [{}, {"counter": lambda card: 0, "power": lambda card: 0}, {"counter": lambda _: 7}]
+    "meter",
+    [None, EnergyMeter("stuck", lambda: 7, "joules"), EnergyMeter("lost", lambda: None, "watts")],
 )
-def test_what_cannot_be_measured_is_absent(readings, meters):
-    readings(**meters)
-    assert measure(CARD) is None
+def test_what_cannot_be_measured_is_absent(measure, meter):
+    assert measure(meter) is None
 
 
+@pytest.mark.linux
 def test_rapl_adds_up_the_packages_and_survives_a_wrap(monkeypatch, tmp_path):
-    monkeypatch.setattr(energy, "POWERCAP", tmp_path)
-    assert energy.find_meter(PROCESSOR) is None
+    monkeypatch.setattr(rapl, "POWERCAP", tmp_path)
+    assert KINDS["cpu"].energy(0) is None
     zones = {"0": "package-0", "1": "package-1", "0:0": "core", "2": "psys"}
 
     def show(*joules):
@@ -66,12 +51,12 @@ def test_rapl_adds_up_the_packages_and_survives_a_wrap(monkeypatch, tmp_path):
             (folder / "max_energy_range_uj").write_text("100000000\n")
 
     show(10, 95, 1, 1)
-    meter = energy.find_meter(PROCESSOR)
+    meter = KINDS["cpu"].energy(0)
     before = meter.read()
     show(30, 5, 50, 50)
     assert (meter.source, meter.read() - before) == ("RAPL", 30)
     (tmp_path / "intel-rapl:1" / "energy_uj").unlink()
-    assert energy.find_meter(PROCESSOR) is None
+    assert KINDS["cpu"].energy(0) is None
 
 
 def test_energy_is_measured_when_asked_and_outside_the_rounds(project, box):

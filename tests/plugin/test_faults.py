@@ -56,7 +56,7 @@ def test_a_real_illegal_address_and_a_real_hang_each_fail_one_test(project, monk
 
 
 def test_a_hang_ends_without_any_option(project, box, monkeypatch):
-    monkeypatch.setattr("pytest_npb.measure.station.SILENCE_SECONDS", 0.5)
+    monkeypatch.setattr("pytest_npb.measure.pool.SILENCE_SECONDS", 0.5)
     box.set(faults={"ep-graph": "hang"})
     project.run("--npb-bench=ep --npb-mode=graph").assert_outcomes(failed=1)
     assert "Timed out" in project.failures["test_npb[ep-A-graph]"]
@@ -70,7 +70,7 @@ def test_a_stopped_run_keeps_its_results_and_frees_the_card(project, box, blow):
         process.send_signal(blow)
         process.communicate()
     assert process.returncode != 0
-    box.await_death(worker)
+    project.await_death(worker)
     assert [each.name for each in project.last_run.results] == ["mg-A-graph"]
     assert not project.last_run.complete
     project.run("--npb-bench=ep --npb-lock-timeout=1").assert_outcomes(passed=2)
@@ -83,3 +83,40 @@ def test_a_home_that_cannot_be_written_does_not_stop_a_run(project, monkeypatch)
     monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
     result = project.run("npb::test_npb[ep-S-graph] --npb-device=emulated", own_process=True)
     result.assert_outcomes(passed=1)
+
+
+def test_a_worker_that_outlives_its_kill_fails_its_test_and_the_card(project, box, monkeypatch):
+    monkeypatch.setattr("pytest_npb.measure.system.kill_tree", lambda pid: None)
+    monkeypatch.setattr("pytest_npb.measure.worker.EXIT_SECONDS", 0.2)
+    box.set(faults={"ep-eager": "hang"})
+    project.run("--npb-bench=ep --npb-timeout=1").assert_outcomes(failed=1, skipped=1)
+    assert "has outlived the kill" in project.failures["test_npb[ep-A-eager]"]
+    project.await_death(box.events("start")[0]["pid"])  # the reaper tries once more
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize("cache_is_writable", [True, False])
+def test_sigterm_leaves_no_compiler_and_no_temporary_folder(
+    project, monkeypatch, tmp_path, cache_is_writable
+):
+    note, compiler, temporary = tmp_path / "pid", tmp_path / "c++", tmp_path / "temporary"
+    compiler.write_text(
+        f'#!/bin/sh\n[ "$1" = --version ] && exit\nmktemp\necho $$ > {note}\nexec sleep 100\n'
+    )
+    compiler.chmod(0o755)
+    temporary.mkdir()
+    monkeypatch.setenv("CXX", str(compiler))
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    monkeypatch.setenv("NPB_CACHE_DIR", str(temporary if cache_is_writable else compiler / "below"))
+    with project.start("npb::test_npb[ep-S-graph] --npb-device=emulated") as process:
+        pid = project.wait_for(lambda: note.exists() and note.read_text().strip())
+        process.terminate()
+    project.await_death(pid)
+    project.wait_for(lambda: not list(temporary.iterdir()))
+
+
+def test_what_a_start_up_hook_prints_does_not_confuse_a_worker(project, box, monkeypatch):
+    hook = (Path(__file__).with_name("stand_in") / "sitecustomize.py").read_text()
+    project.pytester.makepyfile(sitecustomize=f"{hook}\nprint('hello', end='', flush=True)")
+    monkeypatch.setenv("PYTHONPATH", str(project.path), prepend=os.pathsep)
+    project.run("--npb-bench=ep --npb-mode=graph").assert_outcomes(passed=1)

@@ -147,7 +147,7 @@ def test_two_runs_take_turns_on_a_card_and_both_are_saved(project, box):
 
 
 def test_waiting_for_a_card_is_shown_and_bounded(project, box, monkeypatch):
-    monkeypatch.setattr("pytest_npb.plugin.activation.context.FIRST_PROGRESS", 0)
+    monkeypatch.setattr("pytest_npb.plugin.context.FIRST_PROGRESS", 0)
     with card_lock(UUID.format(1), 1, print):
         result = project.run("--npb-bench=ep --npb-lock-timeout=0.2")
     result.stdout.fnmatch_lines(["*waiting for another run to release the card*"])

@@ -5,15 +5,13 @@ import os
 import signal
 import time
 import uuid
-from pathlib import Path
 
+import psutil
 import pytest
 
-from npb_kernels.devices import MissingLibrary
-from npb_kernels.devices.cpu import available_cores
+from npb_kernels.devices.machine import available_cores
 from pytest_npb.measure.contention import RIVALS, Contention, contended
 from pytest_npb.measure.locks import card_lock
-from pytest_npb.measure.station import Station
 from pytest_npb.storage.files import read_run
 
 # What NASA's EP prints at class A, in 2 s.
@@ -48,15 +46,7 @@ def collected(project, arguments):
 
 
 def children(pid):
-    return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return found
+    return [child.pid for child in psutil.Process(pid).children()]
 
 
 @pytest.mark.parametrize(
@@ -211,9 +201,9 @@ def test_a_program_ends_with_a_killed_run(project, box):
     note = project.path / "pid"
     build(project, before=f"echo $$ > {note}; exec sleep 100")
     with project.start(f"{EP} -k cpu") as run:
-        pid = until(lambda: note.exists() and note.read_text().strip())
+        pid = project.wait_for(lambda: note.exists() and note.read_text().strip())
         run.kill()
-    box.await_death(pid)
+    project.await_death(pid)
 
 
 def test_the_cpu_waits_for_a_card_that_is_being_timed(project, box):
@@ -223,27 +213,20 @@ def test_the_cpu_waits_for_a_card_that_is_being_timed(project, box):
     assert "still held the card" in project.failures["test_npb[ep-A-eager-cpu]"]
 
 
-def test_a_missing_library_fails_its_cases_and_no_others(project, box, monkeypatch):
-    take = Station.take
-
-    def without_cublas(station, case, *arguments):
-        if case.benchmark == "gemm":
-            raise MissingLibrary("install the extra")
-        return take(station, case, *arguments)
-
-    monkeypatch.setattr(Station, "take", without_cublas)
+def test_a_missing_library_fails_its_cases_and_no_others(project, box):
+    box.set(faults={"gemm-eager": "missing library", "gemm-graph": "missing library"})
     project.run("--npb-bench=gemm,ep").assert_outcomes(failed=2, passed=2)
     assert set(project.failures.values()) == {"install the extra"}
 
 
 def test_contention_confines_the_thread_and_then_lets_go():
-    cores, before = os.sched_getaffinity(0), set(children(os.getpid()))
+    cores, before = psutil.Process().cpu_affinity(), set(children(os.getpid()))
     with pytest.raises(KeyError), contended(0):  # noqa: PT012
-        (core,) = os.sched_getaffinity(0)
+        (core,) = psutil.Process().cpu_affinity()
         rivals = set(children(os.getpid())) - before
-        assert [os.sched_getaffinity(int(pid)) for pid in rivals] == [{core}] * RIVALS
+        assert [psutil.Process(pid).cpu_affinity() for pid in rivals] == [[core]] * RIVALS
         raise KeyError
-    assert (os.sched_getaffinity(0), set(children(os.getpid()))) == (cores, before)
+    assert (psutil.Process().cpu_affinity(), set(children(os.getpid()))) == (cores, before)
 
 
 def test_contended_rounds_start_all_over_a_time_slice(monkeypatch):
@@ -274,9 +257,9 @@ def test_the_load_ends_with_the_run(project, box, ending):
     box.set(faults={"ep-graph": "hang"})
     with project.start("--npb-bench=ep --npb-mode=graph --npb-host=contended") as run:
         worker = box.await_start("ep-graph")["pid"]
-        until(lambda: len(children(worker)) == RIVALS)
+        project.wait_for(lambda: len(children(worker)) == RIVALS)
         rivals = children(worker)
         run.send_signal(ending)
         run.communicate()
     for pid in rivals:
-        box.await_death(pid)
+        project.await_death(pid)

@@ -2,11 +2,8 @@
 
 import json
 import sys
-from types import SimpleNamespace
 
 import pytest
-
-from pytest_npb.cli import main
 
 MAIN = "import sys; from pytest_npb.cli import main; sys.exit(main())"
 
@@ -40,14 +37,18 @@ def test_doctor_without_a_gpu_is_a_fault(project, no_card):
     result.stdout.fnmatch_lines(["FAULT *", "Mend each FAULT above."])
 
 
-def test_doctor_examines_every_card(project, box, monkeypatch, capsys):
-    box.set(cards=[{}, {"fault": "NVRTC 13.0 is too new for this card"}])
-    for probe in ("_cupy", "_driver"):
-        monkeypatch.setattr(f"pytest_npb.cli.commands.doctor.{probe}", lambda: "stands in")
-    monkeypatch.setattr("pytest_npb.cli.commands.doctor.cards", SimpleNamespace(count=lambda: 2))
-    assert main(["doctor"]) == 1
-    shown = pytest.LineMatcher(capsys.readouterr().out.splitlines())
-    shown.fnmatch_lines(["ok *device *gpu0: Big*", "ok *kernel*", "FAULT *device *too new*"])
+def test_doctor_examines_every_card(project, box):
+    box.set(cards=[{"other_processes": 1}, {"fault": "NVRTC 13.0 is too new for this card"}])
+    result = command(project, "doctor")
+    assert result.ret == 1
+    result.stdout.fnmatch_lines(
+        [
+            "ok *device *gpu0: Big*",
+            "note *state *shared with 1 other process",
+            "ok *kernel*",
+            "FAULT *device *too new*",
+        ]
+    )
 
 
 @pytest.mark.gpu
@@ -65,6 +66,7 @@ def test_list_tells_for_each_card_what_a_run_would_skip(project, box):
     assert [(each["device"], each["benchmark"]) for each in problems if not each["fits"]] == [
         (1, "ft")
     ]
+    assert box.opened_cards == set()
 
 
 def test_list_needs_no_card(project, no_card):

@@ -34,13 +34,13 @@ def test_warm_up_rounds_are_run_but_not_recorded(project, box):
 
 
 def test_a_long_case_shows_progress(project, box, monkeypatch):
-    monkeypatch.setattr("pytest_npb.plugin.activation.context.FIRST_PROGRESS", 0)
+    monkeypatch.setattr("pytest_npb.plugin.context.FIRST_PROGRESS", 0)
     result = project.run("--npb-bench=ep --npb-mode=graph")
     result.stdout.fnmatch_lines(["ep-A-graph: compiling and setting up (* s so far)"])
 
 
 def test_the_environment_is_recorded_and_what_is_unknown_is_null(project, box):
-    box.set(cards=[{"throttle": 0x21, "others": 2}])
+    box.set(cards=[{"throttle_reasons": ["temperature"], "other_processes": 2}])
     result = project.run("--npb-bench=ep")
     result.stdout.fnmatch_lines(
         ["* was throttled (temperature) in 2 cases", "* was shared with 2 other processes in 2*"]
@@ -80,9 +80,7 @@ class TestWithoutAGpu:
 
 
 def test_another_system_is_told_what_works(project, monkeypatch):
-    monkeypatch.setattr(
-        "npb_kernels.devices.diagnosis.sys", type("sys", (), {"platform": "darwin"})
-    )
+    monkeypatch.setattr("npb_kernels.devices.machine.sys", type("sys", (), {"platform": "darwin"}))
     project.run("--npb-bench=ep").assert_outcomes(failed=1, skipped=1)
     assert "Linux and WSL2, not on darwin" in project.failures["test_npb[ep-A-eager]"]
 
@@ -98,11 +96,11 @@ class TestMemory:
             ("", "10%", {"gib": 1}, "102.4 MiB (CUPY_GPU_MEMORY_LIMIT)"),
             (
                 "",
-                "",
+                "0",
                 {"gib": 1, "used": 0.75},
                 "128.0 MiB (free memory less a reserve of 128.0 MiB)",
             ),
-            ("", "", {"used": 79.75}, "128.0 MiB (*another process holds*)"),
+            ("", "0%", {"used": 79.75}, "128.0 MiB (*another process holds*)"),
         ],
     )
     def test_a_case_that_does_not_fit_is_skipped_before_it_allocates(

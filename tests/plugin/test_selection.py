@@ -117,7 +117,7 @@ class TestChoosingForTheUser:
         assert collected(project, f"{self.ONE} {option}") == ids("ep-A-graph")
 
     def test_not_for_a_card_whose_driver_is_broken(self, project, monkeypatch):
-        monkeypatch.setattr("npb_kernels.devices.diagnosis.has_nvidia_card", lambda: True)
+        monkeypatch.setattr("npb_kernels.devices.cuda.installation.has_nvidia_card", lambda: True)
         assert collected(project, self.ONE) == ids("ep-A-graph")
 
 

@@ -34,7 +34,7 @@ class Stream:
 
 
 def simulated(monkeypatch, call):
-    cuda = pytest.importorskip("npb_kernels.profiling.cuda", reason="needs CuPy")
+    cuda = pytest.importorskip("npb_kernels.devices.cuda.tracer", reason="needs CuPy")
     stream = Stream(call)
 
     class Event:

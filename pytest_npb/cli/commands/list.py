@@ -10,9 +10,10 @@ from npb_kernels.devices import DeviceError
 from npb_kernels.limits import H100, Limits
 
 from ...measure import cards
-from ...measure.memory import Room, find_room
-from ...measure.station import Station
+from ...measure.memory import MemoryLimit, find_memory_limit
+from ...measure.pool import DevicePool
 from ...model.case import GROUPS, Case, problems
+from ...model.device import DeviceChoice
 from ...model.result import Result
 from ...model.settings import Settings
 from ...model.units import format_bytes
@@ -30,10 +31,10 @@ def run(options: argparse.Namespace) -> int:
     settings = read_settings(options)
     output = Output("Each problem is a case in each of its modes. One marked * does not fit.")
     cases, records = _cases(settings), []
-    with Station(settings) as station:
-        devices = station.devices
+    with DevicePool(settings) as pool:
+        devices = pool.devices
     for device in devices:
-        title, limits, room = _survey(device, settings, output.remarks)
+        title, limits, memory = _survey(device, settings, output.remarks)
         scales = [_heading(case) for case in cases]
         rows: dict[str, dict[str, Any]] = {
             case.benchmark: {"": case.benchmark, **dict.fromkeys(scales), "Modes": _modes(case)}
@@ -41,7 +42,7 @@ def run(options: argparse.Namespace) -> int:
         }
         for case in cases:
             needed = case.problem().plan(limits).device_bytes
-            fits = room and needed <= room.available
+            fits = memory and needed <= memory.available
             mark = "* " if fits is False else ""
             rows[case.benchmark][_heading(case)] = mark + format_bytes(needed)
             blank = Result.planned(case)
@@ -50,8 +51,8 @@ def run(options: argparse.Namespace) -> int:
                 "class": blank.problem_class,
                 "size": blank.size,
             }
-            records.append({"device": device, **problem, "bytes": needed, "fits": fits})
-        has = f" has {format_bytes(room.available)} ({room.set_by})" if room else ""
+            records.append({"device": device.name, **problem, "bytes": needed, "fits": fits})
+        has = f" has {format_bytes(memory.available)} ({memory.set_by})" if memory else ""
         output.tables.append(Table.of(title + has, [*rows.values()]))
     output.data["problems"] = records
     print(output.render(options.format))
@@ -83,15 +84,16 @@ def _modes(case: Case) -> str:
 
 
 def _survey(
-    device: int | str, settings: Settings, remarks: list[str]
-) -> tuple[str, Limits, Room | None]:
+    device: DeviceChoice, settings: Settings, remarks: list[str]
+) -> tuple[str, Limits, MemoryLimit | None]:
     """Without a card the sizes are still of use, and `--vram` can stand for one."""
     try:
-        opened, where = cards.opened(device), cards.describe(device)
-        room = find_room(opened, settings.vram, where.other_processes)
+        info, where = cards.identify(device), cards.describe(device)
+        free = cards.kind_of(device).free_bytes(device.index)
+        memory = find_memory_limit(info, free, settings.vram, where.other_processes)
     except DeviceError as error:
         remarks.append(f"Sizes are as on an H100, and differ little on other cards. {error}")
         if settings.vram:
-            return "The imagined card", H100, Room(settings.vram, "--vram")
+            return "The imagined card", H100, MemoryLimit(settings.vram, "--vram")
         return "No card: give --vram to see what would fit one", H100, None
-    return f"{where.label} ({where.device})", opened.limits, room
+    return f"{where.label} ({where.device})", info.limits, memory

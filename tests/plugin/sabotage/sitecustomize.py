@@ -8,12 +8,14 @@ import os
 from pathlib import Path
 from unittest import mock
 
-import npb_kernels.runner
+from npb_kernels.devices import KINDS
+from npb_kernels.devices.cuda import CudaKind
+from npb_kernels.runner import Runner
 
 ORDERS = json.loads(os.environ["SABOTAGE"])
 
 
-class Runner(npb_kernels.runner.Runner):
+class SabotagedRunner(Runner):
     kernel = None
 
     def round(self):
@@ -35,4 +37,9 @@ class Runner(npb_kernels.runner.Runner):
             return super().round()
 
 
-npb_kernels.runner.Runner = Runner
+class SabotagedKind(CudaKind):
+    def runner(self, problem, device, mode):
+        return SabotagedRunner(problem, device, mode)
+
+
+KINDS["cuda"] = SabotagedKind()

@@ -6,26 +6,32 @@ from collections.abc import Callable, Generator, Iterator
 
 import pytest
 
-from npb_kernels.devices import DeviceError, DeviceUnavailable
+from npb_kernels.devices import CannotCapture, DeviceError, DeviceUnavailable, Unsupported
 
 from ..analysis.gate import takes_wanted
-from ..measure.callables import CannotCapture
 from ..measure.memory import DoesNotFit
 from ..measure.programs import NoProgram
 from ..measure.rounds import Rounds
 from ..measure.take import WrongResult
+from ..model.device import DeviceChoice
 from ..model.result import FAILED, SKIPPED, Result, now
 from ..views.verdicts import failure_message
 from .context import Context
 
-TRIAL = pytest.StashKey["Trial"]()
-EXPLAINED = pytest.StashKey[set[int | str]]()  # unusable devices whose fault has been shown
+TIMED_TEST = pytest.StashKey["TimedTest"]()
+EXPLAINED = pytest.StashKey[set[DeviceChoice]]()  # unusable devices whose fault has been shown
 
 
-class Trial:
-    """One test's measurement. `result` is what is known so far."""
+class TimedTest:
+    """One test's measurement. `result` is what is known so far.
 
-    def __init__(self, context: Context, blank: Result, device: int | str) -> None:
+    It is made when an NPB test is collected, or a user's test is set up, and `begin`s with each
+    run of that test. Inside `on_card` it `measure`s as many takes as the gate wants. The hooks
+    then `note` how each phase of the test ended, fail it if the gate has an `objection`, and put
+    the result on the last report, which carries it to the recorder.
+    """
+
+    def __init__(self, context: Context, blank: Result, device: DeviceChoice) -> None:
         self.context = context
         self.device = device
         self.result = self._blank = blank
@@ -37,7 +43,7 @@ class Trial:
     @contextlib.contextmanager
     def on_card(self) -> Iterator[None]:
         """Holds the card, and turns what can go wrong there into a skip or a plain failure."""
-        with self.explaining(), self.context.station.reserve(self.device, self.waiting) as where:
+        with self.explaining(), self.context.pool.reserve(self.device, self.waiting) as where:
             self.result = dataclasses.replace(self.result, environment=where)
             yield
 
@@ -45,7 +51,7 @@ class Trial:
     def explaining(self) -> Iterator[None]:
         try:
             yield
-        except (DoesNotFit, NoProgram) as error:
+        except (DoesNotFit, NoProgram, Unsupported) as error:
             raise skip(str(error)) from None
         except (CannotCapture, DeviceError, WrongResult) as error:
             if isinstance(error, DeviceUnavailable):
@@ -55,13 +61,13 @@ class Trial:
                 explained.add(self.device)
             raise pytest.fail.Exception(str(error), pytrace=False) from None
 
-    def measure(self, take: Callable[[Rounds], Result]) -> None:
+    def measure(self, measure_take: Callable[[Rounds], Result]) -> None:
         rounds = self.context.rounds(self.device)
-        self.result = take(rounds)
+        self.result = measure_take(rounds)
         # Takes of one length, so that none outweighs the others.
         rounds = dataclasses.replace(rounds, timed=len(self.result.rounds))
         while len(self.result.takes) < self._takes_wanted():
-            self.result = self.result.joined(take(rounds))
+            self.result = self.result.joined(measure_take(rounds))
         if price := self.context.settings.prices.of(self.result.where):
             self.result = dataclasses.replace(self.result, price=price)
         if not self.context.timing:
@@ -79,7 +85,7 @@ class Trial:
             return
         if self.result.environment is None and not self.context.skipping:
             with contextlib.suppress(DeviceError):
-                where = self.context.station.describe(self.device, self.waiting)
+                where = self.context.pool.describe(self.device, self.waiting)
                 self.result = dataclasses.replace(self.result, environment=where)
         reason = str(error or report.longrepr) or repr(error)
         self.result = self.result.without_timing(SKIPPED if report.skipped else FAILED, reason)
@@ -97,7 +103,7 @@ def skip(reason: str) -> BaseException:
     return pytest.skip.Exception(reason, _use_item_location=True)
 
 
-class Trials:
+class TimedTestHooks:
     def __init__(self, context: Context) -> None:
         self._context = context
 
@@ -105,15 +111,15 @@ class Trials:
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
         if "gpu_benchmark" in getattr(item, "fixturenames", ()):
             blank = Result(name=item.nodeid)
-            item.stash[TRIAL] = Trial(self._context, blank, self._context.station.own_device)
-        if trial := item.stash.get(TRIAL, None):
-            trial.begin()
+            item.stash[TIMED_TEST] = TimedTest(self._context, blank, self._context.pool.own_device)
+        if timed := item.stash.get(TIMED_TEST, None):
+            timed.begin()
         return (yield)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
         yield
-        if (trial := item.stash.get(TRIAL, None)) and trial.result.status == SKIPPED:
+        if (timed := item.stash.get(TIMED_TEST, None)) and timed.result.status == SKIPPED:
             pytest.fail("The test asks for gpu_benchmark but timed nothing.", pytrace=False)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -121,13 +127,13 @@ class Trials:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if not (trial := item.stash.get(TRIAL, None)):
+        if not (timed := item.stash.get(TIMED_TEST, None)):
             return report
-        trial.note(report, call.excinfo.value if call.excinfo else None)
+        timed.note(report, call.excinfo.value if call.excinfo else None)
         decided = report.skipped or (report.passed and report.when == "call")
-        if decided and (objection := trial.objection()):
+        if decided and (objection := timed.objection()):
             report.outcome, report.longrepr = "failed", objection
             vars(report).pop("wasxfail", None)
         # Only after teardown is it known that the test has not failed.
-        vars(report)["npb"] = trial.result.to_plain() if report.when == "teardown" else None
+        vars(report)["npb"] = timed.result.to_plain() if report.when == "teardown" else None
         return report

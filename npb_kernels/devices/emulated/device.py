@@ -1,31 +1,31 @@
-"""The CPU standing in for a card: the same `.cu` files, built by the host's C++ compiler."""
+"""Builds a `.cu` file as a shared library for the host, and launches its kernels."""
 
+import contextlib
 import ctypes
 import os
 import platform
 import shlex
-import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..limits import GTX_1060, Limits
-from ..plan import PACKAGE, Buffer, Launch, Source
-from .base import Action, DeviceInfo, Memory, PackedArguments
-from .cache import cached, define_options
-from .diagnosis import require_linux
-from .errors import DeviceError, DeviceUnavailable
-from .host import HostDevice, total_memory
+from ...limits import GTX_1060, Limits
+from ...plan import PACKAGE, Buffer, Launch, Source
+from ..base import Action, DeviceInfo, Memory, PackedArguments
+from ..cache import cached, define_options
+from ..errors import DeviceError, DeviceUnavailable
+from ..host import HostDevice
+from ..machine import require_system, total_memory
 
 HEADERS = [Path(__file__).with_name(name) for name in ("emulator.h", "fiber.h")]
 OPTIONS = ["-std=c++17", "-O2", "-fno-strict-aliasing", "-fno-math-errno", "-fvisibility=hidden"]
+VERSION_SECONDS = 30  # for a compiler to say which it is
 
 
 class EmulatedDevice(HostDevice):
     """`reverse` runs threads and blocks last to first, which exposes other missing barriers."""
 
     def __init__(self, limits: Limits = GTX_1060, *, reverse: bool = False) -> None:
-        require_linux()
         self.limits = limits
         self._reverse = reverse
         self._compiler, version = find_compiler()
@@ -36,12 +36,13 @@ class EmulatedDevice(HostDevice):
             compute_capability=None,
             pci_bus_id=None,
             versions={"compiler": version},
+            limits=limits,
         )
 
     def compile(self, source: Source, kernels: Sequence[str]) -> Path:
         table = ", ".join(f'{{"{name}", emulator::entry<({name})>}}' for name in kernels)
         unit = f'#include "{source.path.relative_to(PACKAGE)}"\nEMULATOR_KERNELS({table})\n'
-        command = [*self._compiler, *OPTIONS, *shlex.split(os.environ.get("CXXFLAGS", ""))]
+        command = [*self._compiler, *OPTIONS, *_words_of("CXXFLAGS")]
 
         def build(path: Path) -> None:
             # The constants follow the emulator's header, whose own names they could clash with.
@@ -57,6 +58,8 @@ class EmulatedDevice(HostDevice):
             )
             if done.returncode:
                 raise DeviceError(f"{command[0]} could not compile {source.path}:\n{done.stderr}")
+            if not path.exists():
+                raise DeviceUnavailable(f"{command[0]} built nothing. Name a C++ compiler in CXX.")
 
         headers = [header.read_text(encoding="utf-8") for header in HEADERS]
         recipe = [self.info.versions["compiler"], platform.machine(), *command, *headers, unit]
@@ -101,14 +104,33 @@ class HostModule:
 
 def find_compiler() -> tuple[list[str], str]:
     """The C++ compiler's command, and its version."""
-    chosen = shlex.split(os.environ.get("CXX", ""))
+    if (system := require_system()) != "Linux":
+        raise DeviceUnavailable(
+            f"The emulated device runs on Linux and WSL2, not on {system}. Use a GPU, or WSL2."
+        )
+    chosen = _words_of("CXX")
     for command in [chosen] if chosen else [["c++"], ["g++"], ["clang++"]]:
-        if shutil.which(command[0]):
-            done = subprocess.run([*command, "--version"], capture_output=True, text=True)
-            if done.returncode == 0:
-                return command, done.stdout.partition("\n")[0]
-    fault = f"CXX={chosen[0]} does not run" if chosen else "none was found"
+        with contextlib.suppress(OSError, subprocess.SubprocessError):
+            done = subprocess.run(
+                [*command, "--version"],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                errors="replace",
+                timeout=VERSION_SECONDS,
+                check=True,
+            )
+            return command, done.stdout.partition("\n")[0]
+    fault = f"CXX={shlex.join(chosen)} does not run" if chosen else "none was found"
     raise DeviceUnavailable(
         f"The emulated device needs a C++17 compiler, and {fault}. Install g++ "
         "(apt install g++, or dnf install gcc-c++), or name a compiler in CXX."
     )
+
+
+def _words_of(variable: str) -> list[str]:
+    text = os.environ.get(variable, "")
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise DeviceUnavailable(f"{variable}={text} is not a command line: {error}.") from None

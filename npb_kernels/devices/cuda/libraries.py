@@ -16,12 +16,13 @@ import numpy as np
 from cuda.pathfinder import load_nvidia_dynamic_lib
 from cupy.cuda import runtime
 
-from ..limits import MIB
-from ..plan import MAIN, Block, Buffer, Call, Stream
-from .base import Action, Memory
-from .cuda import explained
-from .errors import DeviceError, MissingLibrary, OutOfMemory
-from .libraries import Routines
+from ...limits import MIB
+from ...plan import MAIN, Block, Buffer, Call, Stream
+from ..base import Action, Memory
+from ..errors import DeviceError, MissingLibrary, OutOfMemory
+from ..libraries import Routines
+from . import toolkit
+from .device import explained
 
 TITLES = {"cublas": "cuBLAS", "cusolver": "cuSOLVER", "cufft": "cuFFT"}
 ALLOCATION_FAILED = {"cublas": 3, "cusolver": 2, "cufft": 2}  # their status codes
@@ -35,6 +36,7 @@ class Library:
     def __init__(self, name: str) -> None:
         self._name = name
         try:
+            toolkit.prefer_cupys_own(name)
             self._functions = CDLL(load_nvidia_dynamic_lib(name).abs_path)
         except (OSError, RuntimeError) as error:
             extra = f"dense-cuda{runtime.runtimeGetVersion() // 1000}"

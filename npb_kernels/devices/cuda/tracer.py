@@ -15,11 +15,11 @@ from typing import Any
 import cupy
 from cupy.cuda import driver
 
-from ..devices import Action
-from ..devices.cuda import explained
-from ..plan import Launch
-from .probes import TRIES, Probes
-from .tracer import Resources, waits
+from ...plan import Launch
+from ...profiling.probes import TRIES, Probes
+from ...profiling.tracer import Resources, waits
+from ..base import Action
+from .device import explained
 
 BATCH = 128  # steps queued at once; the driver blocks the host at about a thousand
 LONGEST_HOLD = 0.02  # seconds; a library call that waits for the card makes any hold too short

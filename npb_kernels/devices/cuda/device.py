@@ -1,6 +1,9 @@
 """A CUDA card, through CuPy. All kernels go to one stream."""
 
+import copy
+import dataclasses
 import functools
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
@@ -11,16 +14,16 @@ import numpy as np
 from cupy.cuda import driver, runtime
 from numpy.typing import NDArray
 
-from ..limits import Limits
-from ..plan import Buffer, Launch, Source
-from . import nvrtc
-from .base import Action, DeviceInfo, Libraries, Memory, PackedArguments
-from .diagnosis import cuda_version
-from .errors import DeviceError, DeviceUnavailable, OutOfMemory
-from .host import HostMemory
-from .peak import fp64_peaks
+from ...plan import Buffer, Launch, Source
+from ..base import Action, DeviceInfo, Libraries, Memory, PackedArguments
+from ..errors import DeviceError, DeviceUnavailable, OutOfMemory, Unsupported
+from ..host import HostMemory
+from ..machine import available_memory
+from . import installation, nvrtc
+from .callables import bind_callable
 
-OUT_OF_MEMORY, LAUNCH_TIMEOUT = 2, 702  # CUDA's status codes
+OUT_OF_MEMORY, DEVICE_TAKEN, PTX_TOO_NEW, LAUNCH_TIMEOUT = 2, 46, 222, 702  # CUDA's status codes
+HANDOVER_SECONDS = 10
 
 
 @contextmanager
@@ -33,6 +36,11 @@ def explained(doing: str) -> Iterator[None]:
     except (runtime.CUDARuntimeError, driver.CUDADriverError) as error:
         if error.status == OUT_OF_MEMORY:
             raise OutOfMemory(f"out of GPU memory while {doing}") from error
+        if error.status == PTX_TOO_NEW:
+            raise Unsupported(
+                f"the driver is too old for the PTX of NVRTC {nvrtc.version()}: it compiles PTX up "
+                f"to CUDA {installation.cuda_version(runtime.driverGetVersion())}"
+            ) from error
         if error.status == LAUNCH_TIMEOUT:
             raise DeviceError(
                 "The display's watchdog killed a kernel that ran too long. Use a smaller class or "
@@ -42,51 +50,40 @@ def explained(doing: str) -> Iterator[None]:
 
 
 class CudaDevice:
-    def __init__(self, index: int) -> None:
+    """Makes the card's primary context, and no other. It lasts as long as the process."""
+
+    def __init__(self, index: int, info: DeviceInfo) -> None:
+        self.info = info
+        self.limits = info.limits
+        self._architecture = int(str(info.compute_capability).replace(".", ""))
         self._card = cupy.cuda.Device(index)
         try:
             with explained(f"opening GPU {index}"):
-                self._card.use()
+                self._make_context()
                 self.stream = cupy.cuda.Stream(non_blocking=True)
                 self._start, self._stop = cupy.cuda.Event(), cupy.cuda.Event()
         except DeviceError as error:
             raise DeviceUnavailable(
                 f"{error}. Check with nvidia-smi whether another process holds the card."
             ) from error
-        properties = runtime.getDeviceProperties(index)
-        self._architecture = int(self._card.compute_capability)
-        name = properties["name"].decode()
-        kilohertz = runtime.deviceGetAttribute(runtime.cudaDevAttrClockRate, index)
-        peak, matrix_peak = fp64_peaks(
-            name, self._architecture, properties["multiProcessorCount"], kilohertz * 1e3
-        )
-        self.info = DeviceInfo(
-            name=name,
-            emulated=False,
-            memory_bytes=properties["totalGlobalMem"],
-            compute_capability=f"{properties['major']}.{properties['minor']}",
-            pci_bus_id=self._card.pci_bus_id,
-            versions={
-                "cuda_driver": cuda_version(runtime.driverGetVersion()),
-                "cuda_runtime": cuda_version(runtime.runtimeGetVersion()),
-                "nvrtc": nvrtc.version(),
-                "cupy": cupy.__version__,
-            },
-            fp64_peak=peak,
-            fp64_matrix_peak=matrix_peak,
-        )
-        self.limits = Limits(
-            multiprocessors=properties["multiProcessorCount"],
-            shared_per_block=properties["sharedMemPerBlockOptin"],
-            shared_per_multiprocessor=properties["sharedMemPerMultiprocessor"],
-            threads_per_multiprocessor=properties["maxThreadsPerMultiProcessor"],
-            l2_bytes=properties["l2CacheSize"],
-            fp64_slowdown=runtime.deviceGetAttribute(
-                runtime.cudaDevAttrSingleToDoublePrecisionPerfRatio, index
-            ),
-        )
+
+    def _make_context(self) -> None:
+        """An exclusive card's last user lets go of the lock a moment before its context is gone."""
+        deadline = time.monotonic() + HANDOVER_SECONDS
+        while True:
+            try:
+                self._card.use()
+                runtime.free(0)
+            except runtime.CUDARuntimeError as error:
+                if error.status != DEVICE_TAKEN or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.1)
+            else:
+                return
 
     def free_bytes(self) -> int:
+        if self.info.integrated:  # CUDA would count the page cache as taken
+            return available_memory()
         with explained("reading the free memory"):
             return int(self._card.mem_info[0])
 
@@ -104,14 +101,22 @@ class CudaDevice:
             memory.free()
 
     def compile(self, source: Source, kernels: Sequence[str]) -> Path:
-        return nvrtc.compile_source(source, kernels, self._architecture)
+        return nvrtc.compile_source(
+            source, kernels, self._architecture, self.info.versions.get("ptx")
+        )
 
     def load(self, binary: Path) -> "CudaModule":
         with explained("loading kernels"):
             return CudaModule(nvrtc.Cubin.read(binary), self.stream)
 
+    def with_ptx(self) -> "CudaDevice":
+        versions = self.info.versions | {"ptx": installation.ptx_target(self._architecture)}
+        twin = copy.copy(self)
+        twin.info = dataclasses.replace(self.info, versions=versions)
+        return twin
+
     def libraries(self) -> AbstractContextManager[Libraries]:
-        from .cuda_libraries import CudaLibraries
+        from .libraries import CudaLibraries
 
         return closing(CudaLibraries(self.stream))
 
@@ -125,6 +130,15 @@ class CudaDevice:
                 graph = self.stream.end_capture()
             graph.upload(self.stream)
         return functools.partial(graph.launch, self.stream)
+
+    def make_current(self) -> None:
+        self._card.use()
+
+    def release_cached_memory(self) -> None:
+        cupy.get_default_memory_pool().free_all_blocks()
+
+    def bind_callable(self, call: Action, mode: str) -> AbstractContextManager[Action]:
+        return bind_callable(call, mode, self.stream)
 
     def synchronize(self) -> None:
         with explained("running kernels"):

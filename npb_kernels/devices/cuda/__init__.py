@@ -1,0 +1,93 @@
+"""NVIDIA's cards: the driver identifies them, NVML reads them, and CuPy runs the kernels.
+
+CuPy and cuda-bindings come with an extra and are slow to load, so they are imported on first use.
+"""
+
+import functools
+from pathlib import Path
+
+from ...limits import MIB
+from ..base import Device, DeviceInfo
+from ..errors import DeviceError, DeviceUnavailable
+from ..kind import DeviceKind, Diagnosis, EnergyMeter, Readings
+from ..machine import available_memory
+from . import driver, installation, nvml
+
+# Most of a context is a stack for each thread that can be resident: 0.5 GiB on an H100.
+CONTEXT_BYTES_PER_MULTIPROCESSOR = 4 * MIB
+
+
+class CudaKind(DeviceKind):
+    def is_present(self) -> bool:
+        return installation.has_nvidia_card()
+
+    def count(self) -> int:
+        return driver.count_cards()
+
+    def identify(self, index: int) -> DeviceInfo:
+        count = self.count()
+        if index >= count:
+            raise DeviceUnavailable(
+                f"There is no GPU {index}: CUDA sees {count}{installation.visible_devices()}. "
+                f"Choose from {', '.join(map(str, range(count)))}."
+            )
+        return driver.describe_card(index)
+
+    def readings(self, index: int) -> Readings:
+        return self._sensors(index).readings(has_context=driver.has_context(index))
+
+    def is_busy(self, index: int) -> bool | None:
+        return self._sensors(index).is_busy()
+
+    def free_bytes(self, index: int) -> int:
+        info, free = self.identify(index), self._sensors(index).free_bytes()
+        if info.integrated:
+            free = available_memory()
+        elif free is None:
+            free = info.memory_bytes
+        return max(free - info.limits.multiprocessors * CONTEXT_BYTES_PER_MULTIPROCESSOR, 0)
+
+    def energy(self, index: int) -> EnergyMeter | None:
+        return self._sensors(index).energy_meter()
+
+    def diagnose(self, index: int | None = None) -> list[Diagnosis]:
+        if index is not None:
+            return [
+                Diagnosis.of(
+                    "NVRTC", functools.partial(self._compiler_target, index), needed=False
+                ),
+                Diagnosis.of("NVML", self._sensors(index).require_driver_version, needed=False),
+            ]
+        found = [
+            Diagnosis.of("CuPy", lambda: str(installation.import_cupy().__version__)),
+            Diagnosis.of("driver", lambda: f"supports CUDA {driver.supported_cuda()}"),
+        ]
+        if all(each.status == "ok" for each in found):
+            found.append(Diagnosis.of("CUDA", lambda: f"sees {self.count()} GPU(s)"))
+        return found
+
+    def process_environment(self, scratch: Path) -> dict[str, str]:
+        # What the driver compiles is kept for one run, so it never stands in for a new driver's.
+        return {"CUDA_CACHE_PATH": str(scratch / "driver-cache")}
+
+    def open(self, index: int) -> Device:
+        info = self.identify(index)  # which explains a missing CuPy
+        from .device import CudaDevice
+
+        return CudaDevice(index, info)
+
+    def close(self, index: int) -> None:
+        driver.call("cuDevicePrimaryCtxReset", driver.call("cuDeviceGet", index))
+
+    def _sensors(self, index: int) -> nvml.Sensors:
+        return nvml.Sensors(self.identify(index))
+
+    def _compiler_target(self, index: int) -> str:
+        info = self.identify(index)
+        if ptx := info.versions.get("ptx"):
+            raise DeviceError(
+                f"NVRTC {info.versions['nvrtc']} is older than this card, so the driver compiles "
+                f"the kernels from PTX for {ptx}. They may be slower. Upgrade NVRTC, or move to "
+                "the extra cuda13."
+            )
+        return f"builds for compute capability {info.compute_capability}"

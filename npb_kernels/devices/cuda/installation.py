@@ -1,0 +1,158 @@
+"""Finds out why CUDA cannot be used, and says how to mend it."""
+
+import functools
+import os
+from pathlib import Path
+from typing import Any
+
+from ..cache import cache_folder, is_writable
+from ..errors import DeviceUnavailable
+from . import toolkit
+
+INSTALL = "In pytest-npb's source folder, run: pip install '.[cuda12]'"
+# CuPy's two wheels overwrite each other, and removing one damages the other.
+REINSTALL = (
+    "In pytest-npb's source folder, run: pip uninstall -y cupy-cuda12x cupy-cuda13x, and then: "
+    "pip install '.[cuda{}]'"
+)
+EMULATE = "To try the benchmarks on the CPU instead, use the device 'emulated' with class S."
+
+# The driver's status codes
+STUB_LIBRARY, NO_DEVICE = 34, 100
+SYSTEM_NOT_READY, DRIVER_MISMATCH, COMPATIBILITY_UNSUPPORTED = 802, 803, 804
+
+
+def has_nvidia_card() -> bool:
+    """Whether the machine holds a card, whatever the state of its driver."""
+    for device in Path("/sys/bus/pci/devices").glob("*"):
+        vendor, kind = ((device / name).read_text().strip() for name in ("vendor", "class"))
+        if vendor == "0x10de" and kind.startswith("0x03"):
+            return True
+    # Containers and WSL2 may hide the PCI bus, and Jetson and Windows show none.
+    signs = ["/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1", "/etc/nv_tegra_release"]
+    if windows := os.environ.get("SYSTEMROOT"):
+        signs.append(f"{windows}/System32/nvcuda.dll")
+    return any(Path(path).exists() for path in signs)
+
+
+def import_cupy() -> Any:
+    try:
+        _prepare_for_cupy()
+        import cupy
+    except (ImportError, OSError) as error:
+        raise _not_importable("CuPy", "cupy", error) from None
+    import_bindings()
+    return cupy
+
+
+def import_bindings() -> Any:
+    try:
+        from cuda.bindings import driver
+    except ImportError as error:
+        raise _not_importable("cuda-bindings", "cuda", error) from None
+    return driver
+
+
+@functools.cache
+def _prepare_for_cupy() -> None:
+    if len(toolkit.cupy_wheels()) > 1:
+        raise DeviceUnavailable(
+            f"CuPy is installed for both CUDA 12 and 13. {REINSTALL.format(13)}, or '.[cuda12]' "
+            "for a driver before 580 or a card before Turing."
+        )
+    toolkit.prefer_cupys_own("nvrtc")
+    # CuPy's import raises if it cannot write its own cache, which the kernels here do not use.
+    own_cache = os.environ.get("CUPY_CACHE_DIR") or os.path.expanduser("~/.cupy/kernel_cache")  # noqa: PTH111
+    if not is_writable(Path(own_cache)):
+        os.environ["CUPY_CACHE_DIR"] = str(cache_folder() / "cupy")
+
+
+def _not_importable(title: str, package: str, error: Exception) -> DeviceUnavailable:
+    absent = isinstance(error, ModuleNotFoundError) and (error.name or "").startswith(package)
+    fault = f"{title} is not installed" if absent else f"{title} cannot be imported ({error})"
+    cure = REINSTALL.format(12) if package == "cupy" and toolkit.cupy_wheels() else INSTALL
+    no_card = "" if has_nvidia_card() else f"\nNo NVIDIA GPU was found either. {EMULATE}"
+    return DeviceUnavailable(f"{fault}. {cure}{no_card}")
+
+
+def toolkit_versions(architecture: int) -> dict[str, str]:
+    """Raises `DeviceUnavailable` unless the toolkit builds for an architecture such as 90."""
+    cupy = import_cupy()
+    try:
+        major, minor = cupy.cuda.nvrtc.getVersion()
+        supported = cupy.cuda.nvrtc.getSupportedArchs()
+    except (ImportError, OSError, RuntimeError):
+        raise DeviceUnavailable(f"NVRTC, CUDA's compiler library, is missing. {INSTALL}") from None
+    if architecture < min(supported):
+        raise DeviceUnavailable(
+            f"NVRTC {major}.{minor} is too new for this card (sm_{architecture}). CUDA 12 builds "
+            f"for sm_61 and later. {REINSTALL.format(12)}"
+        )
+    versions = {
+        "cuda_runtime": cuda_version(cupy.cuda.runtime.runtimeGetVersion()),
+        "nvrtc": f"{major}.{minor}",
+        "cupy": cupy.__version__,
+    }
+    if architecture not in supported:
+        versions["ptx"] = ptx_target(architecture)
+    return versions
+
+
+def ptx_target(architecture: int) -> str:
+    """The newest PTX that NVRTC writes and the card can run, as `compute_90`."""
+    supported = import_cupy().cuda.nvrtc.getSupportedArchs()
+    return f"compute_{max(each for each in supported if each <= architecture)}"
+
+
+def missing_driver() -> str:
+    if has_nvidia_card():
+        return (
+            "The NVIDIA driver is not installed or not loaded. Install it and check it with "
+            "nvidia-smi; start a container with --gpus all."
+        )
+    return f"No NVIDIA GPU or driver was found. Run on a machine that has both. {EMULATE}"
+
+
+def require_new_enough(supported_cuda: str, cupy: Any) -> None:
+    """A driver runs any toolkit of its own major version, and older ones."""
+    if int(supported_cuda.partition(".")[0]) < cupy.cuda.driver.get_build_version() // 1000:
+        raise DeviceUnavailable(
+            f"The NVIDIA driver is too old: it supports CUDA {supported_cuda}. "
+            "Upgrade it: the extra cuda12 needs driver 525 or later, and cuda13 needs 580. "
+            f"To move from cuda13 to cuda12: {REINSTALL.format(12)}"
+        )
+
+
+def driver_fault(status: int, error: str) -> str:
+    """Why the driver does not start, and the cure."""
+    cures = {
+        STUB_LIBRARY: missing_driver(),
+        NO_DEVICE: (
+            f"The NVIDIA driver sees no GPU{visible_devices()}. Check that nvidia-smi lists one, "
+            "and that CUDA_VISIBLE_DEVICES does not hide it."
+        ),
+        SYSTEM_NOT_READY: (
+            "The cards' NVLink fabric is not ready (CUDA error 802). Start Fabric Manager with "
+            "systemctl start nvidia-fabricmanager. Its version must be exactly the driver's, so "
+            "upgrade the two together."
+        ),
+        DRIVER_MISMATCH: (
+            "The NVIDIA driver's library and its kernel module are of different versions, as "
+            "after an upgrade. Reboot, or reload the nvidia module."
+        ),
+        COMPATIBILITY_UNSUPPORTED: (
+            "CUDA's forward-compatibility libraries are loaded, and this card does not support "
+            "them (CUDA error 804). Remove the package cuda-compat, or take its folder "
+            "(/usr/local/cuda/compat) off the library path. After a driver upgrade, reboot."
+        ),
+    }
+    return cures.get(status, f"CUDA does not start ({error}). Check the driver with nvidia-smi.")
+
+
+def cuda_version(number: int) -> str:
+    return f"{number // 1000}.{number % 1000 // 10}"
+
+
+def visible_devices() -> str:
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return "" if visible is None else f" with CUDA_VISIBLE_DEVICES={visible!r}"

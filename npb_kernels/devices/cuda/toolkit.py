@@ -1,0 +1,49 @@
+"""Chooses among the CUDA toolkits that pip has left side by side.
+
+CuPy finds its libraries through cuda-pathfinder, which prefers CUDA 13's to 12's whatever CuPy was
+built for. 13's come with PyTorch and outlast `pip uninstall cupy-cuda13x`, and they suit neither an
+older card nor an older driver. But it keeps a library that is loaded already, so 12's go first.
+"""
+
+import ctypes
+import functools
+import importlib.metadata
+import re
+from pathlib import Path
+
+# For each library, the wheels of CUDA 12 and the files in them, each after those that it needs.
+NVRTC = [("nvidia-cuda-nvrtc-cu12", "nvrtc-builtins"), ("nvidia-cuda-nvrtc-cu12", "nvrtc")]
+LINKER = [("nvidia-nvjitlink-cu12", "nvJitLink")]
+CUBLAS = [("nvidia-cublas-cu12", "cublasLt"), ("nvidia-cublas-cu12", "cublas")]
+CUSPARSE = [*LINKER, ("nvidia-cusparse-cu12", "cusparse")]
+CUDA_12 = {
+    "nvrtc": NVRTC,
+    "cublas": CUBLAS,
+    "cufft": [*LINKER, ("nvidia-cufft-cu12", "cufft")],
+    "cusolver": [*CUBLAS, *CUSPARSE, ("nvidia-cusolver-cu12", "cusolver")],
+}
+
+
+def cupy_wheels() -> list[str]:
+    """Those installed. They share their files, so two are a broken installation."""
+    return [wheel for wheel in ("cupy-cuda12x", "cupy-cuda13x") if _is_installed(wheel)]
+
+
+@functools.cache
+def prefer_cupys_own(library: str) -> None:
+    """Loads the library of the CUDA that CuPy was built for. Raises `OSError` if it is damaged."""
+    if cupy_wheels() == ["cupy-cuda12x"]:
+        for wheel, name in CUDA_12[library]:
+            for path in _files_of(wheel, name):
+                ctypes.CDLL(str(path))
+
+
+def _is_installed(wheel: str) -> bool:
+    return any(True for _ in importlib.metadata.distributions(name=wheel))
+
+
+def _files_of(wheel: str, library: str) -> list[Path]:
+    """As `libcufft.so.11` or `cufft64_11.dll`."""
+    name = re.compile(rf"lib{library}\.so[.\d]+|{library}(64)?_[\d_]+\.dll")
+    files = importlib.metadata.files(wheel) if _is_installed(wheel) else None
+    return [Path(file.locate()) for file in files or () if name.fullmatch(file.name)]

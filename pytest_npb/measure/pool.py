@@ -1,0 +1,255 @@
+"""The devices that one pytest process measures on, each with its workers and its lock."""
+
+import contextlib
+import functools
+import math
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, Self, TypeVar
+
+from npb_kernels.devices import Device, DeviceError, DeviceInfo, DeviceUnavailable, MissingLibrary
+from npb_kernels.devices.cache import is_writable, preferred_cache_folder
+from npb_kernels.devices.machine import require_system
+
+from ..model.case import Case
+from ..model.device import EMULATOR, FIRST_GPU, HOST_CPU, DeviceChoice
+from ..model.environment import Environment
+from ..model.result import Result
+from ..model.settings import Settings
+from . import cards
+from .locks import card_lock
+from .memory import DoesNotFit
+from .programs import find_program, measure_program
+from .reaper import Reaper
+from .rounds import Rounds
+from .take import TakeRequest, measure_take
+from .worker import SILENCE_SECONDS, Waiting, Worker
+from .workers import Workers
+
+T = TypeVar("T")
+
+# Operations a second, far below any real device's. A round that is slower still has hung.
+SLOWEST_RATES = {"cuda": 1e9, "cpu": 1e7, "emulated": 1e6}
+
+
+class DevicePool:
+    """Hands out this process's devices, and keeps other runs off each while it is in use.
+
+    A test `reserve`s a device, which takes its lock. It then has each take `measure`d in a worker
+    or, for a user's own test, has the device `open_here`. Counting and describing make no context,
+    and need no lock. A device that is found unusable stays so. `close` ends the workers.
+
+    A card in exclusive mode admits one context, so none outlasts the lock: its workers end with
+    each reservation, and once this process has a context itself, it keeps the lock.
+    """
+
+    def __init__(self, settings: Settings, slot: int = 0) -> None:
+        self._settings = settings
+        self._slot = slot  # this process's place among the xdist workers of its host
+        self._reaper: Reaper | None = None
+        self._workers: dict[DeviceChoice, Workers] = {}
+        self._infos: dict[DeviceChoice, DeviceInfo] = {}
+        self._environments: dict[DeviceChoice, Environment] = {}
+        self._faults: dict[DeviceChoice, str] = {}
+        self._locks: dict[str, ExitStack] = {}  # that are held, by identity
+        self._kept_locks: set[str] = set()
+        self._open_here: set[DeviceChoice] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @functools.cached_property
+    def devices(self) -> tuple[DeviceChoice, ...]:
+        """Those that were named or, with none named, this process's own GPU."""
+        selection = self._settings.devices
+        if selection.every_gpu:
+            return self.gpus
+        if selection.named:
+            return selection.named
+        return (self.gpus[self._slot % len(self.gpus)],) if self._slot else (FIRST_GPU,)
+
+    @property
+    def own_device(self) -> DeviceChoice:
+        return self.devices[self._slot % len(self.devices)]
+
+    @functools.cached_property
+    def gpus(self) -> tuple[DeviceChoice, ...]:
+        """The first where there is none, so that using that one explains why."""
+        try:
+            return tuple(map(DeviceChoice.gpu, range(self.ask(FIRST_GPU, cards.count_gpus))))
+        except DeviceError:
+            return (FIRST_GPU,)
+
+    def ask(
+        self,
+        device: DeviceChoice,
+        function: Callable[..., T],
+        *arguments: Any,
+        waiting: Waiting = lambda stage: None,
+    ) -> T:
+        """What a function returns in the device's first worker, so that no driver starts here."""
+        return self._workers_of(device).first().call(function, *arguments, waiting=waiting)
+
+    def describe(self, device: DeviceChoice, waiting: Waiting) -> Environment:
+        """As it was first seen. Raises `DeviceUnavailable` with the cure."""
+        if device not in self._environments:
+            with self._remembering_faults(device, any_error=True):
+                self._infos[device] = self.ask(device, cards.identify, device, waiting=waiting)
+                self._environments[device] = self.ask(device, cards.describe, device)
+        return self._environments[device]
+
+    @contextmanager
+    def reserve(self, device: DeviceChoice, waiting: Waiting) -> Iterator[Environment]:
+        """Keeps every other run off the device. Raises `DeviceUnavailable` with the cure."""
+        with self._remembering_faults(device), ExitStack() as reservation:
+            environment = self.describe(device, waiting)
+            identities = [self._identity(device)]
+            if device == HOST_CPU:  # a load on every core would slow the launches of any card
+                identities += self._identities_of_cards
+            for identity in identities:
+                reservation.enter_context(self._lock(identity, waiting))
+            if self._infos[device].exclusive:
+                reservation.callback(self._workers_of(device).stop)
+            yield environment
+
+    def measure(
+        self,
+        case: Case,
+        device: DeviceChoice,
+        rounds: Rounds,
+        waiting: Waiting,
+        *,
+        take_number: int = 0,
+        extras: bool = False,
+    ) -> Result:
+        """One take, on a reserved device. `extras` are energy and profile, if they were asked."""
+        settings, workers = self._settings, self._workers_of(device)
+        extras = extras and not case.contended
+        work: Callable[[TakeRequest], Result] = measure_take
+        if case.on_cpu and case.is_npb:
+            work = functools.partial(measure_program, find_program(case, settings.cpu_binaries))
+        if settings.timeout:
+            deadline, silence = settings.timeout, math.inf
+        else:
+            seconds = case.problem().operations / SLOWEST_RATES[device.kind]
+            deadline, silence = math.inf, SILENCE_SECONDS + seconds
+
+        def attempt(worker: Worker) -> Result:
+            request = TakeRequest(
+                case,
+                device,
+                rounds,
+                vram=settings.vram,
+                energy=extras and settings.energy,
+                profile=extras and settings.profile and not case.on_cpu,
+                own_workers=workers.count_running() - 1 + int(device in self._open_here),
+            )
+            return worker.call(work, request, deadline=deadline, silence=silence, waiting=waiting)
+
+        with self.worker(device, waiting, take_number) as worker:
+            try:
+                return attempt(worker)
+            except DoesNotFit:
+                if workers.count_running() == 1:
+                    raise
+            workers.stop(keep=worker)  # their contexts may hold what is missing
+            return attempt(worker)
+
+    @contextmanager
+    def worker(
+        self, device: DeviceChoice, waiting: Waiting, take_number: int = 0
+    ) -> Iterator[Worker]:
+        """A worker that has the reserved device open, so that starting is on no case's clock."""
+        if self._identity(device) in self._kept_locks:
+            raise DeviceError(
+                f"GPU {device.index} is in exclusive mode, and an earlier test has it open in "
+                "pytest's own process. Run the NPB tests first, or in a run of their own."
+            )
+        with self._workers_of(device).for_take(take_number, self._infos[device]) as worker:
+            with self._remembering_faults(device, any_error=True):
+                worker.call(cards.open_in_advance, device, waiting=waiting)
+            yield worker
+
+    def open_here(self, device: DeviceChoice) -> Device:
+        """Opens a reserved device in this process, as the one that a test's arrays go to."""
+        self._workers_of(device).stop()  # or they would count as sharing the card
+        opened = cards.opened(device)
+        opened.make_current()
+        self._open_here.add(device)
+        if opened.info.exclusive:
+            self._kept_locks.add(self._identity(device))
+        return opened
+
+    def close(self, *, process_stays: bool = False) -> None:
+        """xdist keeps a process that has finished until all have, and they may want its card."""
+        for workers in self._workers.values():
+            workers.stop()
+        if self._reaper:
+            self._reaper.close()
+            self._reaper = None
+        for device in self._open_here:
+            if process_stays and self._infos[device].exclusive:
+                cards.kind_of(device).close(device.index)
+        while self._kept_locks:
+            self._locks.pop(self._kept_locks.pop()).close()
+
+    def _workers_of(self, device: DeviceChoice) -> Workers:
+        if device not in self._workers:
+            self._workers[device] = Workers(functools.partial(self._start_worker, device))
+        return self._workers[device]
+
+    def _start_worker(self, device: DeviceChoice) -> Worker:
+        require_system()
+        self._reaper = reaper = self._reaper or Reaper()
+        environment = cards.kind_of(device).process_environment(reaper.scratch)
+        if not is_writable(cache := preferred_cache_folder()):
+            cache = reaper.scratch / "cache"  # which the workers of this run share
+        return Worker(reaper, environment | {"NPB_CACHE_DIR": str(cache)})
+
+    def _identity(self, device: DeviceChoice) -> str:
+        return self._infos[device].uuid or device.kind
+
+    @functools.cached_property
+    def _identities_of_cards(self) -> list[str]:
+        """Of each that this process can see."""
+        if self._settings.devices.is_emulated:
+            return [EMULATOR.kind]
+        identities = []
+        for gpu in self.gpus:
+            with contextlib.suppress(DeviceError):
+                identities.append(str(self.ask(FIRST_GPU, cards.identify, gpu).uuid))
+        return identities
+
+    @contextmanager
+    def _lock(self, identity: str, waiting: Waiting) -> Iterator[None]:
+        if identity in self._locks:
+            yield
+            return
+        lock = ExitStack()
+        lock.enter_context(card_lock(identity, self._settings.lock_timeout, waiting))
+        self._locks[identity] = lock
+        try:
+            yield
+        finally:
+            if identity not in self._kept_locks:
+                self._locks.pop(identity).close()
+
+    @contextmanager
+    def _remembering_faults(
+        self, device: DeviceChoice, *, any_error: bool = False
+    ) -> Iterator[None]:
+        """`any_error` is for what every case needs, where even a timeout condemns the device."""
+        if fault := self._faults.get(device):
+            raise DeviceUnavailable(fault)
+        try:
+            yield
+        except MissingLibrary as error:  # the card is still good for other benchmarks
+            raise DeviceError(str(error)) from None
+        except DeviceError as error:
+            if any_error or isinstance(error, DeviceUnavailable):
+                self._faults[device] = str(error)
+                raise DeviceUnavailable(str(error)) from None
+            raise

@@ -1,0 +1,252 @@
+"""A box of GPUs that does as a script says. It compiles and computes nothing.
+
+The script is the JSON file that STAND_IN names; `Box` in conftest.py writes it, and reads the log
+of what happened. A card in the script may set any key of `CARD`, and any field of `Readings` or
+`DeviceInfo`. A case may have any of the `FAULTS`.
+"""
+
+import dataclasses
+import json
+import os
+import signal
+import time
+import uuid
+from contextlib import nullcontext
+from pathlib import Path
+
+import filelock
+import psutil
+
+from npb_kernels.devices import (
+    DeviceError,
+    DeviceInfo,
+    DeviceKind,
+    DeviceUnavailable,
+    Diagnosis,
+    EnergyMeter,
+    MissingLibrary,
+    OutOfMemory,
+    Readings,
+)
+from npb_kernels.limits import GIB, H100
+from npb_kernels.runner import Outcome, Runner
+from npb_kernels.verification import Check
+
+SCRIPT = Path(os.environ["STAND_IN"])
+LOG, CONTEXTS = SCRIPT.with_suffix(".log"), SCRIPT.with_suffix(".contexts")
+BOX = json.loads(SCRIPT.read_text())
+
+CARD = {
+    "name": "Big",
+    "gib": 80,
+    "used": 0.4,  # GiB
+    "context": 0,  # GiB that each other process with a context takes
+    "slow": 1,
+    "busy": False,
+    "watts": 300,
+    "fault": None,  # why it cannot be identified
+    "other_processes": 0,  # besides those that open it here
+}
+
+
+def fields_of(kind, card):
+    return {f.name: card[f.name] for f in dataclasses.fields(kind) if f.name in card}
+
+
+def complete(number, card):
+    known = {*CARD, *fields_of(Readings, card), *fields_of(DeviceInfo, card)}
+    assert set(card) <= known, f"a card has no {set(card) - known}"
+    return CARD | {"number": number, "uuid": f"GPU-{uuid.UUID(int=number + 1)}"} | card
+
+
+CARDS = [complete(number, card) for number, card in enumerate(BOX["cards"])]
+
+
+def visible():
+    if (names := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
+        return CARDS
+    return [c for name in names.split(",") for c in CARDS if name in (str(c["number"]), c["uuid"])]
+
+
+def log(**event):
+    """Returns all the events so far."""
+    with filelock.FileLock(f"{LOG}.lock"):
+        with LOG.open("a") as file:
+            print(json.dumps(event | {"pid": os.getpid(), "at": time.monotonic()}), file=file)
+        return list(map(json.loads, LOG.read_text().splitlines()))
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def other_contexts(card):
+    pids = (int(path.suffix[1:]) for path in CONTEXTS.glob(f"{card['number']}.*"))
+    return sum(pid != os.getpid() and is_alive(pid) for pid in pids)
+
+
+def seconds_of(name, take=0):
+    factors = BOX["slow"].get(name, BOX["slow"].get("*", 1))
+    return 0.001 * (factors[take % len(factors)] if isinstance(factors, list) else factors)
+
+
+class ScriptedKind(DeviceKind):
+    def __init__(self, *, emulated=False):
+        self.emulated = emulated
+
+    def card(self, index):
+        if self.emulated:
+            return CARDS[0]
+        if index >= len(visible()):
+            raise DeviceUnavailable(f"There is no GPU {index}")
+        if fault := visible()[index]["fault"]:
+            raise DeviceUnavailable(fault)
+        return visible()[index]
+
+    def count(self):
+        return 1 if self.emulated else len(visible())
+
+    def identify(self, index):
+        card = self.card(index)
+        if self.emulated:
+            return DeviceInfo("emulated", True, card["gib"] * GIB, None, None, {}, H100)
+        versions = {"cuda_driver": "12.9", "nvrtc": "12.9", "cupy": "14.0"}
+        usual = DeviceInfo("", False, card["gib"] * GIB, "9.0", "0:0:0", versions, H100)
+        return dataclasses.replace(usual, **fields_of(DeviceInfo, card))
+
+    def has_sensors(self):
+        return BOX["driver"] is not None and not self.emulated
+
+    def readings(self, index):
+        if not self.has_sensors():
+            return Readings()
+        card = self.card(index)
+        usual = Readings(
+            driver=BOX["driver"],
+            power_limit_watts=700.0,
+            max_sm_clock_mhz=1980,
+            sm_clock_mhz=1500,
+            memory_clock_mhz=1500,
+            temperature_celsius=40 + card["number"],
+            throttle_reasons=[],
+        )
+        scripted = fields_of(Readings, card)
+        if scripted["other_processes"] is not None:
+            scripted["other_processes"] += other_contexts(card)
+        return dataclasses.replace(usual, **scripted)
+
+    def is_busy(self, index):
+        return self.card(index)["busy"] if self.has_sensors() else None
+
+    def free_bytes(self, index):
+        card = self.card(index)
+        return int((card["gib"] - card["used"] - card["context"] * other_contexts(card)) * GIB)
+
+    def energy(self, index):
+        if not (self.has_sensors() and (watts := self.card(index)["watts"])):
+            return None
+
+        def joules():  # in steps of 0.1 s
+            return int(time.monotonic() * 10) * watts / 10
+
+        return EnergyMeter("NVML energy counter", joules, "joules", 0.3)
+
+    def diagnose(self, index=None):
+        return [Diagnosis("box", "is scripted")] if index is None else []
+
+    def open(self, index):
+        card, info = self.card(index), self.identify(index)
+        deadline = time.monotonic() + 10  # for a process that is just ending, as on a real card
+        while info.exclusive and other_contexts(card):
+            if time.monotonic() > deadline:
+                raise DeviceUnavailable(f"GPU {index} is busy or unavailable")
+            time.sleep(0.05)
+        (CONTEXTS / f"{card['number']}.{os.getpid()}").touch()
+        return ScriptedDevice(card, info, lambda: self.free_bytes(index))
+
+    def close(self, index):
+        (CONTEXTS / f"{self.card(index)['number']}.{os.getpid()}").unlink()
+
+    def runner(self, problem, device, mode):
+        return ScriptedRunner(problem, device, mode)
+
+
+class ScriptedDevice:
+    def __init__(self, card, info, free_bytes):
+        self.card, self.info, self.limits, self.free_bytes = card, info, info.limits, free_bytes
+
+    def time(self, work):
+        work()
+        return seconds_of(os.environ["PYTEST_CURRENT_TEST"].split()[0])
+
+    def make_current(self):
+        pass
+
+    def release_cached_memory(self):
+        pass
+
+    def bind_callable(self, call, mode):
+        return nullcontext(call)
+
+
+def fail(error):
+    raise error
+
+
+def kill_pytest_once(runner):
+    if runner.take_number == 0:
+        psutil.Process(os.getppid()).kill()
+        time.sleep(60)
+
+
+# What each does as its case is set up, or in each round. A round may return the checks that failed.
+FAULTS = {
+    "out of memory": ("set-up", lambda _: fail(OutOfMemory("out of GPU memory in a buffer"))),
+    "missing library": ("set-up", lambda _: fail(MissingLibrary("install the extra"))),
+    "crash": ("round", lambda _: os.kill(os.getpid(), signal.SIGSEGV)),
+    "kill pytest once": ("round", kill_pytest_once),
+    "hang": ("round", lambda _: time.sleep(120)),
+    "illegal address": ("round", lambda _: fail(DeviceError("CUDA: cudaErrorIllegalAddress"))),
+    "wrong in round 2": (
+        "round",
+        lambda runner: [Check("zeta", 8.5, 8.0, 1e-10)] if runner.rounds == 2 else None,
+    ),
+}
+
+
+class ScriptedRunner(Runner):
+    def __enter__(self):
+        self.name = f"{self.problem.name}-{self.mode}"
+        self.card, self.rounds = self.device.card, 0
+        self.suffer("set-up")
+        events = log(event="start", name=self.name, card=self.card["number"], parent=os.getppid())
+        self.take_number = sum((e["event"], e["name"]) == ("start", self.name) for e in events) - 1
+        return self
+
+    def __exit__(self, *_):
+        log(event="end", name=self.name, card=self.card["number"], rounds=self.rounds)
+
+    def suffer(self, moment):
+        if fault := BOX["faults"].get(self.name):
+            when, action = FAULTS[fault]
+            if when == moment:
+                return action(self)
+        return None
+
+    def round(self):
+        self.rounds += 1
+        time.sleep(BOX["pause"])
+        failures = self.suffer("round") or []
+        seconds = seconds_of(self.name, self.take_number) * self.card["slow"]
+        seconds *= 1 + 0.0002 * (self.rounds % 3 - 1) + 1e-12 * os.getpid()
+        return Outcome(seconds, {}, not failures, failures, seconds / 10)
+
+    def end_to_end(self):
+        return 0.05
+
+    def repeat(self, times=1):
+        time.sleep(0.01)
+        return 0.01 * times
