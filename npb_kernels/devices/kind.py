@@ -71,6 +71,10 @@ class DeviceKind(ABC):
         """Raises rather than return 0."""
         return 1
 
+    def count_allowed(self) -> int | None:
+        """How many the user or a scheduler has named for this process. None is all there are."""
+        return None
+
     @abstractmethod
     def identify(self, index: int) -> DeviceInfo:
         """What does not change. Raises unless kernels can be built for the device."""

@@ -101,6 +101,7 @@ def _fixed_facts(device: DeviceChoice) -> Environment:
         cpu=cpu_model(),
         threads=info.threads,
         os=f"{platform.system()} {platform.release()}",
+        cards_allowed=kind_of(device).count_allowed(),
         **versions,
     )
 

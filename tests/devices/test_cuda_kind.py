@@ -166,6 +166,24 @@ def test_a_card_that_is_not_there_lists_those_that_are(install):
         open_device(3)
 
 
+@pytest.mark.parametrize(
+    ("to_cuda", "to_container", "allowed"),
+    [
+        (None, None, None),
+        (None, "all", None),
+        ("0,2", "all", 2),
+        (None, "GPU-1", 1),
+        ("0", "0,1", 1),
+    ],
+)
+def test_the_cards_allowed_are_those_that_were_named(monkeypatch, to_cuda, to_container, allowed):
+    for name, value in {"CUDA": to_cuda, "NVIDIA": to_container}.items():
+        monkeypatch.delenv(f"{name}_VISIBLE_DEVICES", raising=False)
+        if value:
+            monkeypatch.setenv(f"{name}_VISIBLE_DEVICES", value)
+    assert CUDA.count_allowed() == allowed
+
+
 @pytest.fixture
 def wheels(monkeypatch, tmp_path):
     """Installs wheels that hold the named files, and lists the libraries that are then loaded."""

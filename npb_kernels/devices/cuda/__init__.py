@@ -24,6 +24,9 @@ class CudaKind(DeviceKind):
     def count(self) -> int:
         return driver.count_cards()
 
+    def count_allowed(self) -> int | None:
+        return installation.count_named_cards()
+
     def identify(self, index: int) -> DeviceInfo:
         count = self.count()
         if index >= count:

@@ -156,3 +156,11 @@ def cuda_version(number: int) -> str:
 def visible_devices() -> str:
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     return "" if visible is None else f" with CUDA_VISIBLE_DEVICES={visible!r}"
+
+
+def count_named_cards() -> int | None:
+    """Those named to CUDA or else to the container, even if one of them has since vanished."""
+    for variable in ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"):
+        if (names := os.environ.get(variable, "all")) not in ("all", "void"):
+            return len(names.replace(",", " ").split())
+    return None

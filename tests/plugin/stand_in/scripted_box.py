@@ -28,6 +28,7 @@ from npb_kernels.devices import (
     OutOfMemory,
     Readings,
 )
+from npb_kernels.devices.cuda.installation import count_named_cards
 from npb_kernels.limits import GIB, H100
 from npb_kernels.runner import Outcome, Runner
 from npb_kernels.verification import Check
@@ -108,6 +109,9 @@ class ScriptedKind(DeviceKind):
 
     def count(self):
         return 1 if self.emulated else len(visible())
+
+    def count_allowed(self):
+        return None if self.emulated else count_named_cards()
 
     def identify(self, index):
         card = self.card(index)
