@@ -7,17 +7,19 @@ import numpy as np
 from ..benchmark import Problem, Results, Values
 from ..limits import Limits
 from ..parameters import require_integer
-from ..plan import Buffer, Plan, Source, ceil_div
+from ..plan import Buffer, Plan, Source, round_up
 
 SUMS = ("sx", "sy", "sx_abs", "sy_abs")
 ANNULI = 10
-THREADS = 256
-RESIDENT = 3  # blocks on a multiprocessor
-PAIRS_PER_CHUNK = 16
-FLOPS_PER_PAIR = 37  # with no branch, a rejected pair costs as much as an accepted one
+THREADS = 128
+MOST_RESIDENT_THREADS = 1024  # on a multiprocessor, with 64 registers each
+PAIRS_PER_CHUNK = 4
+ROWS_PER_BATCH = 2
+STATIC_SHARED = 272  # the reductions'
+FLOPS_PER_PAIR = 66  # on average, with those inside log, the division and sqrt
 
-# About 0.15 s on a GeForce multiprocessor, well inside a display's watchdog.
-CHUNKS_PER_MULTIPROCESSOR_AND_LAUNCH = 2**21
+# About 0.2 s on a GeForce multiprocessor, well inside a display's watchdog.
+PAIRS_PER_MULTIPROCESSOR_AND_LAUNCH = 2**24
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class EmbarrassinglyParallel(Problem):
     m: int  # 2**m pairs
 
     name = "ep"
-    revision = 1
+    revision = 2
     tolerance = 1e-8
     operation_type = "Random numbers generated"
 
@@ -38,14 +40,22 @@ class EmbarrassinglyParallel(Problem):
 
     def plan(self, limits: Limits) -> Plan:
         chunks = 2**self.m // PAIRS_PER_CHUNK
-        per_launch = limits.multiprocessors * CHUNKS_PER_MULTIPROCESSOR_AND_LAUNCH
-        blocks = min(RESIDENT * limits.multiprocessors, ceil_div(chunks, THREADS))
+        pairs_per_launch = limits.multiprocessors * PAIRS_PER_MULTIPROCESSOR_AND_LAUNCH
+        per_launch = round_up(pairs_per_launch // PAIRS_PER_CHUNK, THREADS)
+        # gaussian.cu's Workspace.
+        shared_bytes = THREADS * (16 * (ROWS_PER_BATCH + PAIRS_PER_CHUNK + 1) + 4 * ANNULI)
+        resident = min(
+            limits.resident_blocks(THREADS, shared_bytes + STATIC_SHARED),
+            MOST_RESIDENT_THREADS // THREADS,
+        )
+        blocks = min(resident * limits.multiprocessors, chunks // THREADS)
         source = Source.of(
             "ep/gaussian.cu",
             THREADS=THREADS,
-            RESIDENT=RESIDENT,
+            RESIDENT=resident,
             BLOCKS=blocks,
             PAIRS_PER_CHUNK=PAIRS_PER_CHUNK,
+            ROWS_PER_BATCH=ROWS_PER_BATCH,
         )
         totals = Buffer("totals", len(SUMS) + ANNULI)
         partials = Buffer("partials", totals.count * blocks)
@@ -59,6 +69,7 @@ class EmbarrassinglyParallel(Problem):
                     blocks,
                     THREADS,
                     *(first, end, partials, arrivals, totals),
+                    shared_bytes=shared_bytes,
                     flops=(end - first) * PAIRS_PER_CHUNK * FLOPS_PER_PAIR,
                 )
                 for first, end in spans

@@ -1,4 +1,4 @@
-"""The launches of a three-dimensional transform, which makes two trips to memory."""
+"""The launches of a three-dimensional transform, in two passes."""
 
 import math
 
@@ -9,6 +9,7 @@ from ..plan import Buffer, Launch, Source
 from .tiling import BAND_ROWS, Tiling, column_tiling, count_bands, plane_tiling
 
 COMPLEX_BYTES = 16
+L2_SHARE = 0.5  # what a plane can count on, since a large L2 is two halves that copy each other
 
 
 class Passes:
@@ -64,10 +65,14 @@ class Passes:
                     flops=flops,
                 )
             ]
-        tiling = plane_tiling(nx, ny)
-        blocks = self._limits.multiprocessors * tiling.resident_blocks
+        tiling = plane_tiling(nx, ny, self._limits)
+        blocks = self._limits.multiprocessors * tiling.resident_blocks(self._limits)
         # Far enough behind that a plane is seldom waited for, and near enough to find it in L2.
-        planes = self._source("planes", tiling, LAG=nx * ny // tiling.size + blocks // 4)
+        lag = nx * ny // tiling.size + blocks // 4
+        if lag * tiling.size * COMPLEX_BYTES > L2_SHARE * self._limits.l2_bytes:
+            # The plane makes a second trip in any case, which is quicker after all the rows.
+            lag, traffic = self._points // tiling.size, 2 * traffic
+        planes = self._source("planes", tiling, LAG=lag)
         return [
             planes.launch("clear_progress", 1, 1024, self._progress, traffic=self._progress.nbytes),
             planes.launch(
@@ -82,7 +87,8 @@ class Passes:
         ]
 
     def _source(self, name: str, tiling: Tiling, **defines: int) -> Source:
-        return Source.of(f"ft/{name}.cu", **self.defines, **tiling.defines, **defines)
+        shape = tiling.defines(self._limits)
+        return Source.of(f"ft/{name}.cu", **self.defines, **shape, **defines)
 
     def _flops(self, length: int) -> float:
         """The usual count for transforms of this length over the whole grid."""

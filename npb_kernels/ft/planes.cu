@@ -2,9 +2,10 @@
 //
 // Each ticket is for one tile of rows, and then for the tile along y that is LAG tickets behind it.
 // A plane is thus finished while it is still in L2, and makes one trip to memory for both axes.
+// Where L2 is too small for that, LAG is the number of tiles, and all of x comes before y.
 //
 // Constants (-D):
-//   LAG  tickets between a tile's turn along x and its turn along y
+//   LAG  tickets between a tile of rows and the matching tile along y
 //   and those of tile.cuh and grid.cuh
 
 #include "ft/tile.cuh"

@@ -26,22 +26,23 @@ class Tiling:
         return self.size // self.per_thread
 
     @property
-    def resident_blocks(self) -> int:
-        return min(RESIDENT_POINTS // self.size, MOST_RESIDENT_BLOCKS)
-
-    @property
     def shared_bytes(self) -> int:
         """One part of each point, and one number of padding for each thread."""
         return 8 * (self.size + self.threads)
 
-    @property
-    def defines(self) -> dict[str, int]:
-        return {"TILE": self.size, "POINTS": self.per_thread, "RESIDENT": self.resident_blocks}
+    def resident_blocks(self, limits: Limits) -> int:
+        fit = limits.resident_blocks(self.threads, self.shared_bytes)
+        return min(fit, RESIDENT_POINTS // self.size, MOST_RESIDENT_BLOCKS)
+
+    def defines(self, limits: Limits) -> dict[str, int]:
+        resident = self.resident_blocks(limits)
+        return {"TILE": self.size, "POINTS": self.per_thread, "RESIDENT": resident}
 
 
 def largest_tile(limits: Limits) -> int:
-    fits = Tiling(RESIDENT_POINTS, BAND_ROWS).shared_bytes <= limits.shared_per_block
-    return RESIDENT_POINTS if fits else RESIDENT_POINTS // 2
+    """The largest of the sizes that put the most points on a multiprocessor."""
+    sizes = [RESIDENT_POINTS // blocks for blocks in (1, 2, MOST_RESIDENT_BLOCKS)]
+    return max(sizes, key=lambda size: size * Tiling(size, BAND_ROWS).resident_blocks(limits))
 
 
 def count_bands(nx: int, ny: int, nz: int, limits: Limits) -> int:
@@ -60,6 +61,6 @@ def column_tiling(length: int, points: int, limits: Limits) -> Tiling:
     return Tiling.of_lines(min(size, points), length)
 
 
-def plane_tiling(nx: int, ny: int) -> Tiling:
-    """Two blocks to a multiprocessor, so that one works while the other waits."""
-    return Tiling.of_lines(min(RESIDENT_POINTS // 2, nx * ny), nx, ny)
+def plane_tiling(nx: int, ny: int, limits: Limits) -> Tiling:
+    """Two blocks or more to a multiprocessor, so that one works while another waits."""
+    return Tiling.of_lines(min(largest_tile(limits), RESIDENT_POINTS // 2, nx * ny), nx, ny)

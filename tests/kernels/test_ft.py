@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import pytest
-from support import mismatches
+from support import T4, mismatches
 
 from npb_kernels import ft
 from npb_kernels.catalogue import find_problem
@@ -62,6 +62,32 @@ def test_any_shape_matches_numpy_at_every_point(nx, ny, nz, niter):
 @pytest.mark.parametrize(("nx", "ny", "nz"), [(512, 256, 8), (32, 2048, 8), (32, 32, 512)])
 def test_the_lines_and_planes_of_large_classes_match_numpy(nx, ny, nz):
     assert_matches_numpy(nx, ny, nz, 1, H100)
+
+
+def test_planes_that_l2_cannot_hold_match_numpy():
+    assert_matches_numpy(256, 512, 8, 1, T4)
+
+
+@pytest.mark.parametrize(
+    ("letter", "limits", "trips"), [("A", T4, 1), ("C", T4, 2), ("C", H100, 1), ("D", H100, 2)]
+)
+def test_a_plane_makes_one_trip_only_if_l2_holds_it(letter, limits, trips):
+    problem = find_problem("ft", letter)
+    launch = next(
+        each for each in problem.plan(limits).launches if each.kernel == "transform_planes"
+    )
+    defines = dict(launch.source.defines)
+    assert launch.traffic == trips * 32 * problem.points
+    assert (defines["LAG"] * defines["TILE"] == problem.points) == (trips == 2)
+
+
+@pytest.mark.parametrize("limits", [T4, GTX_1060, H100])
+@pytest.mark.parametrize("letter", "SWABCDE")
+def test_the_planned_blocks_fit_a_multiprocessor(letter, limits):
+    for launch in find_problem("ft", letter).plan(limits).launches:
+        resident = dict(launch.source.defines).get("RESIDENT", 1)
+        assert resident * launch.shared_bytes <= limits.shared_per_multiprocessor
+        assert resident > 0
 
 
 def test_a_checksum_is_judged_by_its_modulus():
