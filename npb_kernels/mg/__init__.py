@@ -10,12 +10,14 @@ from ..benchmark import Problem, Results, Values
 from ..limits import Limits
 from ..parameters import require_iterations, require_number, require_power_of_two
 from ..plan import Buffer, Launch, Loop, Plan, Source, Upload
-from .cycle import Cycle
+from .cycle import THREADS
+from .fused import FusedCycle
+from .separate import SeparateCycle
 
 SMOOTHER_A = (-3 / 8, 1 / 32, -1 / 64, 0.0)  # for classes S, W and A
 SMOOTHER_B = (-3 / 17, 1 / 33, -1 / 61, 0.0)  # for every other problem
 CANDIDATES = 1024  # for the twenty charges
-THREADS = 256
+MOST_FUSED_SLOWDOWN = 4  # of double precision; beyond it, arithmetic binds and halos cost too much
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class MultiGrid(Problem):
     smoother: tuple[float, ...] | None = None
 
     name = "mg"
-    revision = 1
+    revision = 2
     tolerance = 1e-8
     former_kernel_names: ClassVar[Mapping[str, str]] = {
         "finest": "update_finest_grid",
@@ -49,19 +51,15 @@ class MultiGrid(Problem):
 
     def plan(self, limits: Limits) -> Plan:
         assert self.smoother
-        cycle = Cycle(self.n, self.smoother, limits)
-        # A block reads its neighbours' old points, so the solution alternates between two arrays.
-        u = Buffer("u", self.n**3), Buffer("other u", self.n**3)
+        fused = limits.fp64_slowdown <= MOST_FUSED_SLOWDOWN
+        cycle = (FusedCycle if fused else SeparateCycle)(self.n, self.smoother, limits)
+        coarse = cycle.solve_coarse_grids()
         candidates = Buffer("candidates", CANDIDATES, np.int64)
         count = Buffer("count", 1, np.uint32)
         first_norms, norms = Buffer("first norms", 2), Buffer("norms", 2)
 
         def iteration(done: int, *, last: bool = False) -> list[Launch]:
-            old, new = u[done % 2], u[1 - done % 2]
-            return [
-                *cycle.coarse,
-                cycle.finest(old, new, norms, restrict=not last, take_norms=last),
-            ]
+            return [*coarse, *cycle.finish_cycle(done, norms if last else None)]
 
         pairs, odd = divmod(self.niter - 1, 2)
         charging = Source.of("mg/charges.cu", N=self.n, CANDIDATES=CANDIDATES)
@@ -72,9 +70,11 @@ class MultiGrid(Problem):
                 charging.launch("find_candidates", *grid, candidates, count),
                 charging.launch("place_charges", 1, CANDIDATES, candidates, count, cycle.charges),
             ],
-            reset=[cycle.pointwise.launch("clear_solution", *grid, u[0], cycle.arrivals)],
+            reset=[
+                cycle.pointwise.launch("clear_solution", *grid, cycle.u[self.n], cycle.arrivals)
+            ],
             timed=[
-                cycle.finest(*u, first_norms, correct=False, restrict=True, take_norms=True),
+                *cycle.start(first_norms),
                 *([Loop(pairs, iteration(0) + iteration(1))] if pairs else []),
                 *(iteration(0) if odd else []),
                 *iteration(odd, last=True),

@@ -6,11 +6,6 @@
 
 #include "mg/operators.cuh"
 
-struct Point {
-  int x, y, z;
-  __device__ Point(int n, Index i) : x(i % n), y(i / n % n), z(i / n / n) {}
-};
-
 __device__ inline double restricted(const double* fine, int n, Point p) {
   return apply<Projection>(fine, 2 * n, 2 * p.x + 1, 2 * p.y + 1, 2 * p.z + 1);
 }

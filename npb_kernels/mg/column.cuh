@@ -12,8 +12,6 @@ constexpr int kThreads = WARPS * kWarpSize;
 constexpr int kPairs = ROWS / 2;  // of rows: each pair lies over one point of the coarser grid
 static_assert(ROWS % 2 == 0);
 
-#define FOR_EACH(i, count) _Pragma("unroll") for (int i = 0; i < count; ++i)
-
 struct Patch {
   double at[ROWS][2];
 

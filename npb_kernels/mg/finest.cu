@@ -7,39 +7,22 @@
 //   RESIDENT                            blocks on a multiprocessor
 //   STAGED                              whether planes are fetched through shared memory
 
-#include "include/reduce.cuh"
+#include "mg/norms.cuh"
 #include "mg/stages.cuh"
 
-// The sum of squares and the largest magnitude (NPB's norm2u3).
-struct Norms {
-  double squares = 0, largest = 0;
-
-  template <int Halo>
-  __device__ void add(const Column<Halo>& column, const Patch& r, int z) {
-    FOR_EACH(pair, kPairs) {
-      const double *a = r.at[2 * pair], *b = r.at[2 * pair + 1];
-      const double sum = a[0] * a[0] + a[1] * a[1] + b[0] * b[0] + b[1] * b[1];
-      const Max max;
-      const double most = max(max(fabs(a[0]), fabs(a[1])), max(fabs(b[0]), fabs(b[1])));
-      const bool own = column.owns[pair] & column.owns_plane(z);
-      squares += own ? sum : 0;
-      largest = own & (most > largest) ? most : largest;
-    }
+template <int Halo>
+__device__ inline void add_to_norms(Norms& norms, const Column<Halo>& column, const Patch& r,
+                                    int z) {
+  FOR_EACH(pair, kPairs) {
+    const double *a = r.at[2 * pair], *b = r.at[2 * pair + 1];
+    const double sum = a[0] * a[0] + a[1] * a[1] + b[0] * b[0] + b[1] * b[1];
+    const Max max;
+    const double most = max(max(fabs(a[0]), fabs(a[1])), max(fabs(b[0]), fabs(b[1])));
+    const bool own = column.owns[pair] & column.owns_plane(z);
+    norms.squares += own ? sum : 0;
+    norms.largest = own & (most > norms.largest) ? most : norms.largest;
   }
-
-  __device__ void finish(double* partials, u32* arrivals, double* norms) {
-    const int blocks = gridDim.x * gridDim.y, block = blockIdx.x + gridDim.x * blockIdx.y;
-    squares = block_reduce(squares);
-    largest = block_reduce(largest, Max{});
-    if (threadIdx.x == 0) partials[block] = squares, partials[blocks + block] = largest;
-    if (!is_last_block(arrivals)) return;
-    squares = reduce_partials(partials, blocks);
-    largest = reduce_partials(partials + blocks, blocks, Max{});
-    if (threadIdx.x != 0) return;
-    norms[0] = fabs(MinusLaplacian::scale) * sqrt(squares / N / N / N);
-    norms[1] = fabs(MinusLaplacian::scale) * largest;
-  }
-};
+}
 
 // `Correct` ends a cycle: u += Q coarse_u, then u += S (v - A u), into `new_u`. The residual of the
 // result then goes to the coarser grid to begin the next cycle, into the norms, or both.
@@ -82,11 +65,11 @@ __global__ void __launch_bounds__(kThreads, RESIDENT)
         column.store(new_u, z -= 2, p);
       }
       const Patch r = new_residual.advance(p, nothing, borders[turn++ % 2]);
-      if (TakeNorms) norms.add(column, r, z - 1);
+      if (TakeNorms) add_to_norms(norms, column, r, z - 1);
       if (Restrict) restricting.advance(column, r, z - 1, !odd, coarse_r);
     }
   }
   __syncthreads();
   if (Restrict) restricting.finish(column, column.end - 1, coarse_r);
-  if (TakeNorms) norms.finish(partials, arrivals, totals);
+  if (TakeNorms) norms.finish(MinusLaplacian::scale, partials, arrivals, totals);
 }

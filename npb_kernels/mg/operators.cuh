@@ -9,6 +9,13 @@
 using Index = Select<(N <= 1024), u32, i64>::Type;
 static_assert(Index(i64(N) * N * N) == i64(N) * N * N);
 
+#define FOR_EACH(i, count) _Pragma("unroll") for (int i = 0; i < count; ++i)
+
+struct Point {
+  int x, y, z;
+  __device__ Point(int n, Index i) : x(i % n), y(i / n % n), z(i / n / n) {}
+};
+
 // A stencil is its scale times its four weights. Taking the scale out leaves a weight of one, which
 // saves a multiplication at every point.
 
@@ -34,6 +41,25 @@ constexpr double kNothing = -0.0;
 __device__ inline double add_term(double weight, double term, double sum = kNothing) {
   return weight == 0 ? sum : fma(weight, term, sum);
 }
+
+// A stencil, less its scale, along a column of points. Each plane that arrives adds its share to
+// three planes of the result, so two partial sums are all that a column remembers.
+template <class W>
+struct PartialSums {
+  double behind = 0, level = 0;
+
+  // Takes plane z's point, and the sums of its four sides and of its four corners in that plane.
+  // Returns plane z - 1 of the result. Plane z + 1 will be added to `base`.
+  __device__ double advance(double centre, double sides, double corners, double base = kNothing) {
+    const double across =
+        add_term(W::face, centre, add_term(W::edge, sides, add_term(W::corner, corners)));
+    const double finished = behind + across;
+    behind =
+        add_term(W::edge, corners, add_term(W::face, sides, add_term(W::centre, centre, level)));
+    level = base + across;
+    return finished;
+  }
+};
 
 __device__ inline Index wrapped(int n, int x, int y, int z) {
   return (Index(z & (n - 1)) * n + (y & (n - 1))) * n + (x & (n - 1));

@@ -25,11 +25,10 @@ struct After {
                           edge = W::edge * Before::scale, corner = W::corner * Before::scale;
 };
 
-// A stencil, less its scale. Each plane that arrives adds its share to three planes of the result,
-// so two planes of partial sums are all that it remembers.
+// A stencil, less its scale, at every point of a patch.
 template <class W>
 struct Stencil {
-  Patch behind = {}, level = {};
+  PartialSums<W> sums[ROWS][2];
 
   // Takes plane z and returns plane z - 1 of the result. Plane z + 1 will be added to `base`.
   // Consecutive calls must use different `borders`: only one barrier parts them.
@@ -55,15 +54,9 @@ struct Stencil {
 
     Patch out;
     FOR_EACH(j, ROWS) FOR_EACH(i, 2) {
-      const double centre = point[j + 1][i];
       const double sides = beside[j + 1][i] + point[j][i] + point[j + 2][i];
       const double corners = beside[j][i] + beside[j + 2][i];
-      const double across =
-          add_term(W::face, centre, add_term(W::edge, sides, add_term(W::corner, corners)));
-      out.at[j][i] = behind.at[j][i] + across;
-      behind.at[j][i] = add_term(
-          W::edge, corners, add_term(W::face, sides, add_term(W::centre, centre, level.at[j][i])));
-      level.at[j][i] = base.at[j][i] + across;
+      out.at[j][i] = sums[j][i].advance(point[j + 1][i], sides, corners, base.at[j][i]);
     }
     return out;
   }
@@ -172,7 +165,7 @@ struct RightHandSide {
     next = z + distance;
     FOR_EACH(k, 2) FOR_EACH(j, ROWS) FOR_EACH(i, 2) {
       const u32 bit = 1u << ((k * ROWS + j) * 2 + i);
-      double& sum = (k ? residual.level : residual.behind).at[j][i];
+      double& sum = k ? residual.sums[j][i].level : residual.sums[j][i].behind;
       if (positive & bit) sum += 1 / MinusLaplacian::scale;
       if (negative & bit) sum -= 1 / MinusLaplacian::scale;
     }

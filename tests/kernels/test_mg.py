@@ -9,12 +9,19 @@ import pytest
 from support import emulate
 
 from npb_kernels.catalogue import find_problem
+from npb_kernels.limits import GTX_1060, H100, KIB, Limits
+from npb_kernels.plan import unrolled
 
 LAPLACIAN = (-8 / 3, 0, 1 / 6, 1 / 12)
 RESTRICTION = (1 / 2, 1 / 4, 1 / 8, 1 / 16)
 INTERPOLATION = (1, 1 / 2, 1 / 4, 1 / 8)
 FOUR_WEIGHTS = (-0.2, 0.03, -0.015, 0.004)
 COINCIDENT = np.s_[1::2, 1::2, 1::2]  # the fine points that the coarse ones lie on
+
+P100 = Limits(56, 48 * KIB, 64 * KIB, 2048, 4096 * KIB, fp64_slowdown=2)
+each_cycle = pytest.mark.parametrize(
+    "limits", [GTX_1060, P100, H100], ids=["separate", "fused", "fused-and-staged"]
+)
 
 
 def stencil(weights, grid):
@@ -58,15 +65,30 @@ def assert_matches_numpy(n, niter, smoother, **device):
     assert outcome.values == pytest.approx(reference(n, niter, smoother), rel=1e-10)
 
 
+@each_cycle
 @pytest.mark.parametrize("reverse", [False, True], ids=["forward", "reverse"])
 @pytest.mark.parametrize(("n", "niter"), [(8, 1), (8, 2), (8, 5), (8, 12), (16, 3)])
-def test_small_grids_and_any_iteration_count(n, niter, reverse):
-    assert_matches_numpy(n, niter, FOUR_WEIGHTS, reverse=reverse)
+def test_small_grids_and_any_iteration_count(n, niter, reverse, limits):
+    assert_matches_numpy(n, niter, FOUR_WEIGHTS, reverse=reverse, limits=limits)
 
 
+@each_cycle
 @pytest.mark.parametrize("smoother", [(0, 0, 0, 0), (0, 1, 0, -2)])
-def test_smoothers_with_zero_and_integer_weights(smoother):
-    assert_matches_numpy(8, 2, smoother)
+def test_smoothers_with_zero_and_integer_weights(smoother, limits):
+    assert_matches_numpy(8, 2, smoother, limits=limits)
+
+
+@each_cycle
+def test_class_s_verifies(limits):
+    assert emulate("mg", "S", limits=limits).verified is True
+
+
+@pytest.mark.parametrize("letter", "AC")
+def test_a_consumer_card_is_spared_the_halos(letter):
+    def flops(limits):
+        return sum(each.flops for each in unrolled(find_problem("mg", letter).plan(limits).loops))
+
+    assert flops(GTX_1060) < 0.8 * flops(H100)
 
 
 @pytest.mark.parametrize("letter", ["S", "W", "A", "B", "C", "D", "E"])
