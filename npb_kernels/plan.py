@@ -29,6 +29,10 @@ class Buffer:
     """An array on the device. Before each round it is filled with 0xFF bytes (NaN, -1)...
 
     ...unless it is `kept`, which is for the inputs that set-up makes and nothing changes.
+
+    Results and floating-point arrays must repeat bit for bit, and are digested. Inputs, counters
+    and raw scratch are not, unless `digest` says that they too repeat after every launch: "exact",
+    or "unordered" where atomics decide the places. "none" is for what depends on scheduling.
     """
 
     name: str
@@ -36,6 +40,7 @@ class Buffer:
     dtype: DTypeLike = np.float64
     kept: bool = False
     place: Literal["device", "pinned", "pageable"] = "device"  # the last two are on the host
+    digest: Literal["exact", "unordered", "none"] | None = None
 
     @property
     def nbytes(self) -> int:

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import statistics
 import time
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
+from . import digest
 from .benchmark import Problem, Values
 from .devices.base import Action, Device
 from .devices.machine import require_memory
-from .plan import Buffer, Loop, Step, Upload, buffers_of, unrolled
+from .plan import Buffer, Step, Upload, buffers_of, unrolled
 from .verification import Check
 
 MODES = ("eager", "graph")
@@ -33,6 +35,7 @@ class Outcome:
     verified: bool | None  # None where there is no reference
     failures: Sequence[Check]
     launching: float = 0.0  # seconds that the host spent issuing the timed region
+    digests: digest.Digests = field(default_factory=dict, repr=False)
 
 
 class Runner:
@@ -52,11 +55,16 @@ class Runner:
         self.overheads = {"compile": 0.0, "setup": 0.0, "capture": 0.0}  # seconds
         self.versions: dict[str, str] = {}  # of the libraries that the plan calls
         self.actions: dict[Step, Action] = {}
+        self.digests_every_launch = False  # set before entering. Its times are then no benchmark's
+        self.fingerprint = ""  # of the code, shapes and inputs, which decide the digests
+        self._digester: digest.Digester | None = None
         self._launching = 0.0
         self._runs: list[float] = []  # each round's seconds, with what a user would wait for
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
+            if digest.digested_buffers(self.plan):
+                self._digester = digest.Digester(self.plan, every_launch=self.digests_every_launch)
             with self._overhead("compile"):
                 self._compile()
             with self._overhead("setup"):
@@ -73,16 +81,24 @@ class Runner:
                     libraries = stack.enter_context(self.device.libraries())
                     self.actions.update(libraries.bind(calls, self._memory).items())
                 self.versions = libraries.versions
+            if self._digester:  # so that no digest depends on what the memory held before
+                for memory in self._memory.values():
+                    memory.poison()
+                self.device.synchronize()
             with self._overhead("setup"):
                 self._set_up()
+            self._reset, self._finish = self._bound(self.plan.reset), self._bound(self.plan.finish)
             self._timed = [(loop.times, self._bound(loop.body)) for loop in self.plan.loops]
+            if self._digester:
+                self._add_digests(self._digester, stack)
             if self.mode == "graph":
                 if calls:  # a library finishes starting at its first call, which no graph may hold
                     with self._overhead("compile"):
                         self.repeat()
                 with self._overhead("capture"):
                     self._timed = self._graphs()
-            stack.callback(self._timed.clear)
+            for actions in (self._reset, self._timed, self._finish):
+                stack.callback(actions.clear)
             self._release = stack.pop_all()
         return self
 
@@ -100,29 +116,31 @@ class Runner:
     def round(self, timed: Action | None = None) -> Outcome:
         """Poison, reset, run under the clock, and verify. A profiler issues the steps itself."""
         self._poison(self._memory)
+        if self._digester:
+            self._digester.clear()
         self.device.synchronize()
         start = time.perf_counter()
-        _perform(self._bound(self.plan.reset))
+        _perform(self._reset)
         seconds = self.device.time(timed or self._run_timed)
         if not timed:
             self._runs.append(seconds if self.device.info.threads else time.perf_counter() - start)
-        _perform(self._bound(self.plan.finish))
+        _perform(self._finish)
         results = {buffer.name: self._memory[buffer].download() for buffer in self.plan.results}
         values = self.problem.values(results)
         expected = self.problem.expected
         failures = [check for check in self.problem.checks(values, expected) if not check.passed]
         verified = not failures if expected or failures else None
-        return Outcome(seconds, values, verified, failures, self._launching)
+        digests = self._digester.read() if self._digester else {}
+        return Outcome(seconds, values, verified, failures, self._launching, digests)
 
     def repeat(self, times: int = 1) -> float:
         """Resets and runs back to back, unverified, as an energy counter needs. Gives the time."""
         scratch = buffers_of(self.plan.launches)  # a kernel may rely on poison; a library does not
-        reset = self._bound(self.plan.reset)
 
         def work() -> None:
             for _ in range(times):
                 self._poison(scratch)
-                _perform(reset)
+                _perform(self._reset)
                 self._run_timed()
 
         return self.device.time(work)
@@ -144,15 +162,30 @@ class Runner:
         return seconds + self.overheads["setup"] + self.overheads["capture"]
 
     def _compile(self) -> None:
-        kernels = self.plan.kernels
+        kernels = self.plan.kernels | ({digest.SOURCE: [digest.KERNEL]} if self._digester else {})
         with ThreadPoolExecutor() as pool:
-            binaries = list(pool.map(self.device.compile, kernels, kernels.values()))
-        self.modules = dict(zip(kernels, map(self.device.load, binaries), strict=True))
+            self._binaries = list(pool.map(self.device.compile, kernels, kernels.values()))
+        self.modules = dict(zip(kernels, map(self.device.load, self._binaries), strict=True))
+
+    def _add_digests(self, digester: digest.Digester, stack: ExitStack) -> None:
+        self.fingerprint = digest.fingerprint(self.plan, self._binaries, self._input_checksums)
+        bound = digester.bound(self.device, self.modules[digest.SOURCE], self._memory)
+        following = iter(stack.enter_context(bound))
+
+        def followed(steps: Iterable[Step]) -> list[Action]:
+            return [action for step in steps for action in (self.actions[step], *next(following))]
+
+        if self.digests_every_launch:
+            self._reset = followed(self.plan.reset)
+            self._timed = [(1, followed(unrolled(self.plan.loops)))]
+            self._finish = followed(self.plan.finish)
+        self._finish += next(following)
 
     def _bound(self, steps: Iterable[Step]) -> list[Action]:
         return [self.actions[step] for step in steps]
 
     def _set_up(self) -> None:
+        self._input_checksums: list[int] = []
         for step in self.plan.setup:
             if isinstance(step, Upload):
                 self._upload(step)
@@ -164,6 +197,10 @@ class Runner:
         array = step.make()
         made = time.perf_counter()
         self._memory[step.buffer].upload(array)
+        if self._digester:
+            uploaded = time.perf_counter()
+            self._input_checksums.append(zlib.crc32(np.ascontiguousarray(array).data))
+            self.overheads["setup"] -= time.perf_counter() - uploaded
         if step.given:  # neither making it nor freeing it counts
             uploaded = time.perf_counter()
             del array
@@ -175,11 +212,11 @@ class Runner:
                 self._memory[buffer].poison()
 
     def _graphs(self) -> list[tuple[int, list[Action]]]:
-        loops = self.plan.loops
-        nodes = sum(loop.times * len(loop.body) for loop in loops)
+        loops = self._timed
+        nodes = sum(times * len(body) for times, body in loops)
         if nodes <= MAX_GRAPH_NODES or self.plan.calls:  # streams must join within one graph
-            loops = [Loop(1, list(unrolled(loops)))]
-        return [(loop.times, [self.device.capture(self._bound(loop.body))]) for loop in loops]
+            loops = [(1, [action for times, body in loops for action in times * body])]
+        return [(times, [self.device.capture(body)]) for times, body in loops]
 
     def _run_timed(self) -> None:
         start = time.perf_counter()

@@ -59,7 +59,7 @@ class Flow:
         self._layout = {"N": n, "SKEWED": skewed, "FIELD_DOUBLES": doubles}
         self.u = Buffer("u", doubles)
         self.work = Buffer("work", doubles)  # dt times the residual, which becomes the correction
-        self.counter = Buffer("counter", 1, np.uint32)  # zero between launches
+        self.counter = Buffer("counter", 1, np.uint32, digest="exact")  # zero between launches
         self.xcr, self.xce = Buffer("xcr", COMPONENTS), Buffer("xce", COMPONENTS)
         self._forcing = Buffer("forcing", doubles, kept=True)
 

@@ -59,7 +59,7 @@ class EmbarrassinglyParallel(Problem):
         )
         totals = Buffer("totals", len(SUMS) + ANNULI)
         partials = Buffer("partials", totals.count * blocks)
-        arrivals = Buffer("arrivals", 1, np.uint32)
+        arrivals = Buffer("arrivals", 1, np.uint32, digest="exact")
         spans = [(first, min(first + per_launch, chunks)) for first in range(0, chunks, per_launch)]
         return Plan(
             reset=[source.launch("clear_totals", 1, totals.count, totals, arrivals)],

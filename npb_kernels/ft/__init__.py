@@ -54,7 +54,7 @@ class FourierTransform(Problem):
         field = Buffer("field", self.points, np.complex128)
         roots = Buffer("roots", max(nx, ny, nz) // 2, np.complex128)
         decay = Buffer("decay", nx + ny + nz)
-        time = Buffer("time", 1, np.int32)
+        time = Buffer("time", 1, np.int32, digest="exact")
         checksums = Buffer("checksums", self.niter, np.complex128)
 
         passes = Passes(nx, ny, nz, limits, roots)

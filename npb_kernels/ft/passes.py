@@ -18,7 +18,7 @@ class Passes:
         self._points = nx * ny * nz
         self._limits = limits
         self._roots = roots
-        self._progress = Buffer("progress", nz + 1, np.int32)
+        self._progress = Buffer("progress", nz + 1, np.int32, digest="exact")
         self._bands = bands = count_bands(nx, ny, nz, limits)
         self._columns = column_tiling(bands * nz, self._points, limits)
         # Without bands the spectrum is transformed in place, so it lies as the field does.

@@ -1,5 +1,6 @@
 """IS: the rank of every value among integer keys, by a bucket pass and a count."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,15 +63,17 @@ class IntegerSort(Problem):
         checking = Source.of("is_/verify.cu", **sizes)
 
         rank_type = np.uint32 if count < 2**32 else np.uint64
-        keys = Buffer("keys", count, np.uint32, kept=True)  # `reset` undoes the changes
+        exact = functools.partial(Buffer, digest="exact")
+        keys = exact("keys", count, np.uint32, kept=True)  # `reset` undoes the changes
         test_index = Buffer("test_index", TEST_KEYS, np.int64, kept=True)
-        scratch = Buffer("scratch", count, np.uint32)  # remainders, and at last the placed keys
-        starts = Buffer("starts", count // shape.tile * (shape.buckets + 1), np.uint16)
-        quarter_counts = Buffer("quarter_counts", QUARTERS * shape.sort_blocks, np.uint64)
-        stripe_totals = Buffer("stripe_totals", QUARTERS * shape.slices, np.uint64)
-        table = Buffer("table", shape.values, rank_type)
+        # Remainders, which atomics place within their bucket, and at last the placed keys.
+        scratch = Buffer("scratch", count, np.uint32, digest="unordered")
+        starts = exact("starts", count // shape.tile * (shape.buckets + 1), np.uint16)
+        quarter_counts = exact("quarter_counts", QUARTERS * shape.sort_blocks, np.uint64)
+        stripe_totals = exact("stripe_totals", QUARTERS * shape.slices, np.uint64)
+        table = exact("table", shape.values, rank_type)
         ranks = Buffer("ranks", self.niter * TEST_KEYS, rank_type)
-        tickets = Buffer("tickets", 1, np.uint64)
+        tickets = exact("tickets", 1, np.uint64)
         findings = Buffer("findings", 4 + TEST_KEYS, np.uint64)
 
         between = (tickets, keys, scratch, starts, quarter_counts)

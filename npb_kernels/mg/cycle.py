@@ -25,7 +25,7 @@ class Cycle(ABC):
         self.r = {m: Buffer(f"r{m}", m**3) for m in self._sizes}
         self.u = {m: Buffer(f"u{m}", m**3) for m in [n, *self._sizes]}
         self.charges = Buffer("charges", 4 * CHARGES, np.int32, kept=True)
-        self.arrivals = Buffer("arrivals", 1, np.uint32)
+        self.arrivals = Buffer("arrivals", 1, np.uint32, digest="exact")
         self.pointwise = Source.of("mg/coarse.cu", **self.defines)
 
     @abstractmethod
