@@ -1,6 +1,9 @@
+import dataclasses
+
 import pytest
 
 from pytest_npb.cli import main
+from pytest_npb.model.result import Origin
 from pytest_npb.model.run import Run
 from pytest_npb.storage.files import read_run, write_run
 from pytest_npb.storage.importers import Text
@@ -34,8 +37,20 @@ def gpu_log(name="IS", **figures):
     return log(name, edition=edition, label="class_npb", extra="", tail=hardware, **figures)
 
 
-def read(text):
-    return read_logs([Text("job.out", text, "2026-01-01T00:00:00.000000+00:00")])
+JAVA = """
+ NAS Parallel Benchmarks Java version (NPB3_0_JAV)
+***** NAS Parallel Benchmarks Java version (NPB3_0_JAV) IS *****
+* Class             = S          *
+* Time in seconds   = 0.500      *
+* ACCTime           = 0.000      *
+* Mops total        = 1.311      *
+* Verification      = Successful *
+* Threads requested = 4          *
+"""
+
+
+def read(text, device=None):
+    return read_logs([Text("job.out", text, "2026-01-01T00:00:00.000000+00:00")], device)
 
 
 @pytest.mark.parametrize(
@@ -51,6 +66,26 @@ def read(text):
         (log(edition="4.1 Parallel C++ version with FastFlow -"), "NPB-CPP 4.1 FastFlow", 8),
         (log().partition("class = X")[2], "NPB 3.4 OpenMP", 8),
         (gpu_log(), "NPB-GPU 4.1", None),
+        (log(edition="4.1 Serial Python version -", extra=""), "NPB 4.1 Serial Python", 1),
+        (
+            log(edition="4.1 Parallel Rust version with Rayon -"),
+            "NPB 4.1 Parallel Rust with Rayon",
+            8,
+        ),
+        (log(edition="(NPB3.3-OMP-C) -"), "NPB3.3-OMP-C", 8),
+        (gpu_log(edition="4.1 CUDA Python version -"), "NPB 4.1 CUDA Python", None),
+        (
+            log(edition="(NPB3.3.1-CUDA) -", extra="", tail="Device name = Tesla T4"),
+            "NPB3.3.1-CUDA",
+            None,
+        ),
+        (
+            log(edition="(NPB3.3.1-OCL) -", extra="", tail="Device name = Tesla T4"),
+            "NPB3.3.1-OCL",
+            None,
+        ),
+        (JAVA, "NPB Java (NPB3_0_JAV)", 4),
+        (JAVA.replace("Threads requested = 4", ""), "NPB Java (NPB3_0_JAV)", 1),
         (gpu_log(edition="4.1 Serial C++ version -"), "NPB-GPU 4.1", None),
     ],
 )
@@ -79,7 +114,6 @@ def test_the_time_is_whichever_figure_has_more_digits(time, mops, seconds):
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        (log(verdict="UNSUCCESSFUL"), "not verified"),
         (log(verdict="NOT PERFORMED"), "not verified"),
         (log(letter="U"), "unknown class 'U'"),
         (log("LU-MZ", edition="(NPB3.4-MZ OpenMP) -"), "multi-zone"),
@@ -109,6 +143,42 @@ def test_repeats_become_rounds_but_other_thread_counts_do_not():
     assert not imported.cautions
 
 
+@pytest.mark.parametrize(
+    "editions",
+    [
+        ("4.1 Serial C++ version -", "4.1 Serial Python version -"),
+        ("(NPB3.3-SER) -", "(NPB3.3.1-SER) -"),
+    ],
+)
+def test_runs_under_different_banners_are_never_merged(editions):
+    first, second = (log(edition=each, extra="") for each in editions)
+    one, other = read(first + second + first).results
+    assert (len(one.rounds), len(other.rounds)) == (2, 1)
+    assert one.implementation != other.implementation
+    assert one.card != other.card
+
+
+def test_a_port_for_any_device_ran_on_the_one_named():
+    text = log(edition="(NPB3.3-ACC-C) -", extra="")
+    (result,) = read(text, "Tesla T4").results
+    assert (result.name, result.where.device) == ("is-S-eager", "Tesla T4")
+    assert "--device" in read(text).left_out[0]
+    assert "no GPU, threads" in read(text, "Xeon Gold 6230").left_out[0]
+
+
+def test_the_java_editions_time():
+    assert read(JAVA).results[0].median == pytest.approx(0.5, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "text", [log() + log(verdict="UNSUCCESSFUL") + log(), JAVA.replace("Successful", "Failed")]
+)
+def test_a_wrong_answer_fails_its_case_whatever_the_repeats_say(text, tmp_path):
+    write_run(tmp_path / "run.json", Run(read(text).results))
+    (result,) = read_run(tmp_path / "run.json").results
+    assert (result.status, result.wrong, result.takes) == ("failed", True, [])
+
+
 def test_rounds_from_different_builds_are_pointed_out():
     (caution,) = read(log() + log().replace("-O3", "-O0")).cautions
     assert "different compilers or flags" in caution
@@ -117,6 +187,7 @@ def test_rounds_from_different_builds_are_pointed_out():
 def test_the_short_timer_of_npb_gpus_bt_is_pointed_out():
     imported = read(gpu_log("BT", mops="90000.00") + gpu_log() + log("BT", mops="90000.00"))
     assert [bool(result.caution) for result in imported.results] == [True, False, False]
+    assert not read(gpu_log("BT", mops="90000.00", edition="4.1 CUDA Python version -")).cautions
     assert "too short" in imported.cautions[0]
 
 
@@ -175,6 +246,25 @@ def test_a_refused_import_changes_no_file(folder, capsys, arguments, cause):
     assert main(["import", *arguments.split()]) == 2
     assert cause in capsys.readouterr().err
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("name", "origin", "marked", "cause"),
+    [
+        ("marked.json", Origin.IMPORTED, True, "is a baseline"),
+        ("store/baselines/old.json", Origin.IMPORTED, False, "is a baseline"),
+        ("configured.json", Origin.IMPORTED, False, "is a baseline"),
+        ("measured.json", Origin.MEASURED, False, "were not imported"),
+    ],
+)
+def test_import_replaces_only_an_earlier_import(folder, capsys, name, origin, marked, cause):
+    (folder / "pytest.ini").write_text("[pytest]\nnpb_baseline = configured.json\n")
+    results = [dataclasses.replace(each, origin=origin) for each in read(gpu_log()).results]
+    write_run(folder / name, Run(results, is_baseline=marked))
+    assert main(["import", "b.log", "--output", name]) == 2
+    assert cause in capsys.readouterr().err
+    assert read_run(folder / name).results == results
+    assert [main(["import", "b.log", "--output=again.json"]) for _ in range(2)] == [0, 0]
 
 
 def test_the_classic_block_has_nasas_columns_and_reads_back(folder, capsys):

@@ -163,6 +163,41 @@ def test_a_metric_may_go_by_both_its_label_and_its_name():
     assert_expected(written(long_form(both)))
 
 
+def test_the_counters_of_an_rtx_50_and_the_active_time():
+    metrics = [(f"dram__bytes_op_{way}.sum", None, "Mbyte", ["1.5"]) for way in ("read", "write")]
+    (kernel,) = profile(
+        written(long_form([*metrics, ("gpu__time_active.avg", None, "us", ["4"])]))
+    ).kernels
+    assert (kernel.seconds, kernel.traffic) == pytest.approx((4e-6, 3e6))
+
+
+def exported_rows():
+    header = ["ID", "Function Name", "Demangled Name", "Process", "Device Name", "Grid Size"]
+    header += ["Block Size [block]", *(f"{name} [{unit}]" for name, _, unit, _ in METRICS)]
+    return [header] + [
+        [n, "short", name, "[77] solver", "RTX 5090", "  4,  2,  1", "256,  1,  1"]
+        + [values[n] for *_, values in METRICS]
+        for n, name in enumerate([AXPY, AXPY, "fill"])
+    ]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        lambda header, *rows: [header, *rows],
+        lambda *rows: zip(*rows, strict=True),
+        lambda header, *rows: [pair for row in rows for pair in zip(header, row, strict=True)],
+    ],
+    ids=["rows", "columns", "one below another"],
+)
+@pytest.mark.parametrize("delimiter", ",;")
+def test_the_windows_exports(layout, delimiter):
+    text = written(layout(*exported_rows()), delimiter=delimiter, quoting=csv.QUOTE_MINIMAL)
+    assert_expected(text)
+    (result,) = read_counters(Text("ncu.csv", text)).results
+    assert (result.name, result.where.device) == ("solver", "RTX 5090")
+
+
 def test_a_summary_by_kernel_counts_every_invocation():
     header = ["Process ID", "Kernel Name", "Invocations", "Metric Name", "Metric Unit"]
     rows = [[*header, "Minimum", "Average"], [7, "fill", "1,200", "Duration", "us", "1.00", "2.50"]]

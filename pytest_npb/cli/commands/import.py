@@ -1,4 +1,4 @@
-"""Turn NPB text logs and Nsight Compute CSV into a run file, to compare and report."""
+"""Turn NPB logs, a CSV of published times or Nsight Compute's CSV into a run file."""
 
 import argparse
 import dataclasses
@@ -7,18 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from ...analysis.profiles import Profiled
-from ...model.result import Result
+from ...model.result import Origin, Result
 from ...model.run import Run
 from ...model.units import counted
 from ...storage.files import FileError, read_run, write_run
 from ...storage.importers import Imported, Text
 from ...storage.importers.npb_log import logged_runs
-from ...storage.importers.npb_results import read_logs
+from ...storage.importers.npb_results import add_runs, read_log
 from ...storage.importers.nsight_results import read_counters
-from ...views.numbers import format_seconds
+from ...storage.importers.published import read_published
+from ...views.numbers import format_number, format_seconds
 from ...views.output import Output
 from ...views.profiles import ceilings_line, profile_lines
 from ...views.table import Table
+from . import read_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    _require_replaceable(options.output)
+    _require_replaceable(options)
     paths = {path.resolve(): path for path in options.files}.values()
     imported = _read(list(map(Text.read, paths)), options.device, options.name)
     output = Output("", remarks=[f"Left out: {each}" for each in imported.left_out])
@@ -62,7 +64,7 @@ def run(options: argparse.Namespace) -> int:
 
 def _read(texts: list[Text], device: str | None, name: str | None) -> Imported:
     imported = Imported()
-    logs, programs = [], []
+    runs, programs = [], []
     for text in texts:
         # An NPB program that ran under ncu prints a time that is the profiler's doing.
         if counters := read_counters(text, device):
@@ -70,29 +72,41 @@ def _read(texts: list[Text], device: str | None, name: str | None) -> Imported:
             imported.left_out += counters.left_out
             imported.cautions += counters.cautions
         elif any(logged_runs(text.content)):
-            logs.append(text)
+            runs += read_log(text, device, imported)
+        elif (published := read_published(text, device, imported)) is not None:
+            runs += published
         else:
-            imported.left_out.append(f"{text.name}: holds no NPB run and no table of `ncu --csv`")
+            imported.left_out.append(
+                f"{text.name}: holds no NPB run, no table of times and no table of Nsight Compute's"
+            )
+    add_runs(imported, runs)
     uses = Counter(name or program.name for _, program in programs)
     for file, program in programs:
         chosen = name or program.name
         chosen += f" ({file})" if uses[chosen] > 1 else ""
         imported.results.append(dataclasses.replace(program, name=chosen))
-    runs = read_logs(logs, device)
-    return Imported(
-        runs.results + imported.results,
-        runs.left_out + imported.left_out,
-        runs.cautions + imported.cautions,
-    )
+    return imported
 
 
-def _require_replaceable(output: Path) -> None:
-    """`--output *.log` would otherwise cost the first log."""
+def _require_replaceable(options: argparse.Namespace) -> None:
+    """Only an earlier import is: `--output *.log` must not cost a log, nor a slip a baseline."""
+    output: Path = options.output
+    if not (output.exists() and output.stat().st_size):
+        return
     try:
-        if output.exists() and output.stat().st_size:
-            read_run(output)
+        run = read_run(output)
     except FileError:
         raise FileError(f"{output}: exists and is not a run file, so it is not replaced") from None
+    if run.is_baseline or _is_where_baselines_are(output, read_settings(options).baseline):
+        raise FileError(f"{output}: is a baseline, so it is not replaced")
+    if any(each.origin != Origin.IMPORTED for each in run.results):
+        raise FileError(f"{output}: holds results that were not imported, so it is not replaced")
+
+
+def _is_where_baselines_are(path: Path, configured: Path | None) -> bool:
+    """An older baseline file has no mark."""
+    folders = {each.parent.name for each in (path.absolute(), path.resolve())}
+    return "baselines" in folders or bool(configured and configured.resolve() == path.resolve())
 
 
 def _row(result: Result) -> dict[str, Any]:
@@ -102,6 +116,6 @@ def _row(result: Result) -> dict[str, Any]:
         "Device": result.where.device,
         "Threads": result.where.threads,
         "Rounds": len(result.rounds),
-        "Time": format_seconds(result.median),
-        "Mop/s": f"{result.mops:,.2f}" if result.mops else None,
+        "Time": format_seconds(result.median) if result.takes else result.status,
+        "Mop/s": format_number(result.mops) if result.mops else None,
     }

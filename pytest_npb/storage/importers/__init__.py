@@ -1,7 +1,8 @@
-"""Other programs' output as Results: NPB's text logs, and Nsight Compute's CSV."""
+"""Other programs' output as Results: NPB's logs, published times and Nsight Compute's CSV."""
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,6 +13,13 @@ from ...model.units import format_bytes
 from ..files import MAX_FILE_BYTES, FileError, accessing
 
 UNNAMED_CPU, UNNAMED_GPU = "unnamed CPU", "unnamed GPU"
+CPU_MODEL = re.compile(
+    r"\b(CPU|Processor|Xeon|EPYC|Opteron|Ryzen|Threadripper|Core ?(\(TM\) )?i\d)\b", re.IGNORECASE
+)
+
+
+class LeftOut(Exception):
+    """The message says why a run cannot be used."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,11 @@ class Imported:
     results: list[Result] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # each with its place and the reason
     cautions: list[str] = field(default_factory=list)  # about what was taken
+
+
+def names_a_cpu(model: str) -> bool:
+    """Where nothing else says what a program ran on, so that a CPU is not taken for a GPU."""
+    return bool(CPU_MODEL.search(model))
 
 
 def card_id(*traits: object) -> str:

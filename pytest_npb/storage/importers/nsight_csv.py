@@ -2,16 +2,16 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+
+from .numbers import GROUPED, BadTable, decimal_mark, digits, parse_number
 
 KERNEL = "Kernel Name"
 HEADER = re.compile(rf'([,;\t|]) *"?{KERNEL}"?|{KERNEL}"?([,;\t|])')
 RUN_IN = re.compile(r'^.*[^,;\t|](?="ID","Process ID")')  # a program's last, unended line
 IDENTITY = ("ID", "Process ID", "Host Name", KERNEL, "Block Size", "Grid Size", "Device")
-NUMBER = re.compile(r"\d[\d.,]{0,40}(?:[eE][-+]?\d{1,2})?")
 LONGEST_NAME = 300  # of a metric
-GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # or is it a fraction?
 SCALED = re.compile(r"\d+\.\d{6}")  # the raw page prints what it scaled so in every locale
 
 PREFIXES = {"": 1, "n": 1e-9, "u": 1e-6, "\N{MICRO SIGN}": 1e-6, "m": 1e-3} | {
@@ -25,10 +25,6 @@ UNITS = {"": 1, "%": 0.01} | {
     prefix + base: scale for prefix, scale in PREFIXES.items() for base in BASES
 }
 WHOLE_UNITS = ("", "ns", "nsecond", "byte", "byte/block", *COUNTS)
-
-
-class BadTable(Exception):
-    """The message gives the line and the cause."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +53,7 @@ class CountedLaunch:
             reading = self.readings.get(metric)
             if reading and re.search(r"\d", reading.text):  # not n/a
                 place = f"line {reading.line}: {metric.removesuffix(' %')}"
-                if not reading.unit and re.search("Duration|time_duration|bytes", metric):
+                if not reading.unit and re.search("Duration|gpu__time|bytes", metric):
                     raise BadTable(f"{place}: it has no unit")
                 return self._number(reading, place) * _scale(reading.unit, place)
         return None
@@ -70,13 +66,9 @@ class CountedLaunch:
                 f"{place}: {reading.text!r} {reading.unit} may be thousands or a fraction. "
                 "Export it again with --print-units base"
             )
-        whole, _, fraction = text.partition(mark) if mark else (text, "", "")
-        try:
-            if not NUMBER.fullmatch(text):
-                raise ValueError
-            return float(re.sub("[.,]", "", whole) + (fraction and f".{fraction}"))
-        except ValueError:
-            raise BadTable(f"{place}: {reading.text!r:.40} is not a number") from None
+        if (number := parse_number(text, mark)) is None:
+            raise BadTable(f"{place}: {reading.text!r:.40} is not a number")
+        return number
 
 
 @dataclass
@@ -93,22 +85,22 @@ def read_table(text: str) -> Table | None:
     for number, line in enumerate(text.splitlines(), 1):
         if KERNEL in line and (found := HEADER.search(line)):
             start, delimiter, units, key = number, found[1] or found[2], None, None
-            header = _cells(RUN_IN.sub("", line), delimiter)
+            header = cells(RUN_IN.sub("", line), delimiter)
             while header and not header[-1]:
                 header.pop()
             value = next(filter(header.__contains__, ["Metric Value", "Average"]), None)
             width = header.index(value) + 1 if value else len(header)
         elif header:
-            cells = _cells(line, delimiter)
-            row = dict(zip(header, cells, strict=False))
-            if len(cells) >= width and row.get(KERNEL) and row.get("ID", "0")[:1].isdecimal():
+            values = cells(line, delimiter)
+            row = dict(zip(header, values, strict=False))
+            if len(values) >= width and row.get(KERNEL) and row.get("ID", "0")[:1].isdecimal():
                 key = start, *map(row.get, IDENTITY)
                 while value and max(damaged, default=0) > start:
                     damaged.popitem()  # the details page has short rows of its own, with no metric
                 launch = launches.setdefault(key, CountedLaunch(number, row))
                 for metric, unit, printed in _metrics(row, value, units, start):
                     launch.note(metric, Reading(number, printed, unit))
-            elif len(cells) >= width and any(cells) and not row.get(KERNEL) and not key:
+            elif len(values) >= width and any(values) and not row.get(KERNEL) and not key:
                 units = row
             elif cut := re.match(rf'\s*"(\d+)"{re.escape(delimiter)}"', line):
                 damaged[number] = key if key and key[1] == cut[1] else None
@@ -116,10 +108,20 @@ def read_table(text: str) -> Table | None:
         return None
     for incomplete in damaged.values():
         launches.pop(incomplete, None)
-    mark = _decimal_mark(each for launch in launches.values() for each in launch.readings.values())
-    for launch in launches.values():
+    return table_of(list(launches.values()), list(damaged))
+
+
+def table_of(launches: list[CountedLaunch], damaged: list[int]) -> Table:
+    """ncu writes numbers as the locale does, so each launch is told the file's decimal mark."""
+    readings = (each for launch in launches for each in launch.readings.values())
+    numbers = ((each.line, _digits(each.text)) for each in readings)
+    try:
+        mark = decimal_mark(each for each in numbers if not SCALED.fullmatch(each[1]))
+    except BadTable as error:
+        raise BadTable(f"{error}. Import them apart") from None
+    for launch in launches:
         launch.decimal_mark = mark
-    return Table(list(launches.values()), list(damaged))
+    return Table(launches, damaged)
 
 
 def _metrics(
@@ -135,7 +137,7 @@ def _metrics(
         yield from ((name, units[name], row[name]) for name in row if "__" in name)
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
+def cells(line: str, delimiter: str) -> list[str]:
     reader = csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         return [" ".join(cell.split()) for cell in next(reader)]
@@ -144,30 +146,8 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _digits(text: str) -> str:
-    """Less the marks that can only part thousands, and the instances listed after a sum."""
-    return re.sub(r"[\s'\N{RIGHT SINGLE QUOTATION MARK}]|[({].*", "", text)
-
-
-def _decimal_mark(readings: Iterable[Reading]) -> str | None:
-    """ncu writes numbers as the locale does. Any number that can be read one way only shows it."""
-    shown: dict[str, Reading] = {}
-    for reading in readings:
-        text = _digits(reading.text)
-        marks = re.findall("[.,]", text)
-        if (
-            not (marks and NUMBER.fullmatch(text))
-            or GROUPED.fullmatch(text)
-            or SCALED.fullmatch(text)
-        ):
-            continue
-        if marks.count(marks[-1]) == 1:
-            shown.setdefault(marks[-1], reading)
-        elif re.fullmatch(r"\d{1,3}([.,]\d{2,3})+", text):
-            shown.setdefault("." if marks[-1] == "," else ",", reading)
-    if len(shown) > 1:
-        first, second = (f"{each.text!r} in line {each.line}" for each in shown.values())
-        raise BadTable(f"{first} and {second} have different decimal marks. Import them apart")
-    return next(iter(shown), None)
+    """Less the instances listed after a sum."""
+    return digits(re.sub(r"[({].*", "", text))
 
 
 def _scale(unit: str, place: str) -> float:

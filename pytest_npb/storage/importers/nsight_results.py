@@ -15,7 +15,9 @@ from ...model.result import VERIFIED, Origin, Result
 from ...model.units import counted
 from ..files import FileError
 from . import UNNAMED_GPU, Imported, Text, card_id
-from .nsight_csv import KERNEL, BadTable, CountedLaunch, Table, read_table
+from .nsight_csv import KERNEL, CountedLaunch, Table, read_table
+from .nsight_gui import read_gui_table
+from .numbers import BadTable
 
 OF_PEAK = ".avg.pct_of_peak_sustained_elapsed %"
 DRAM_SHARE = (
@@ -26,6 +28,10 @@ DRAM_SHARE = (
     f"dram__throughput{OF_PEAK}",
 )
 SM_SHARE = ("Compute (SM) Throughput %", "SM [%] %", f"sm__throughput{OF_PEAK}")
+DURATION = (
+    "Duration",
+    *(f"gpu__time_{kind}.{total}" for kind in ("duration", "active") for total in ("sum", "avg")),
+)
 SM_CLOCK = (
     "sm__cycles_elapsed.avg.per_second",
     "smsp__cycles_elapsed.avg.per_second",
@@ -36,7 +42,7 @@ SM_CLOCK = (
 def read_counters(text: Text, device: str | None = None) -> Imported | None:
     """None if it holds no table of Nsight Compute's. One file is one program."""
     try:
-        table = read_table(text.content)
+        table = read_table(text.content) or read_gui_table(text.content)
         return _imported(table, text, device) if table else None
     except BadTable as error:
         raise FileError(f"{text.name}: {error}") from None
@@ -121,17 +127,25 @@ def _without_signature(name: str) -> str:
 
 
 def _seconds(launch: CountedLaunch) -> float | None:
-    if seconds := launch.value("Duration", "gpu__time_duration.sum", "gpu__time_duration.avg"):
+    if seconds := launch.value(*DURATION):
         return seconds
     cycles, clock = launch.value("sm__cycles_elapsed.avg"), launch.value(*SM_CLOCK)
     return cycles / clock if cycles and clock else None
 
 
 def _traffic(launch: CountedLaunch, seconds: float) -> float | None:
+    def both_ways(suffix: str) -> float | None:
+        # From the RTX 50 series on, `read` is `op_read`.
+        return _sum(
+            launch.value(f"dram__bytes_{way}{suffix}", f"dram__bytes_op_{way}{suffix}")
+            for way in ("read", "write")
+        )
+
     ways = [
         launch.value("dram__bytes.sum"),
-        _sum(launch.value(f"dram__bytes_{way}.sum") for way in ("read", "write")),
+        both_ways(".sum"),
         _product(seconds, launch.value("dram__bytes.sum.per_second", "Memory Throughput")),
+        _product(seconds, both_ways(".sum.per_second")),
     ]
     return next((each for each in ways if each is not None), None)
 
