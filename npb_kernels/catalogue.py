@@ -5,11 +5,13 @@ import keyword
 from collections.abc import Mapping
 from typing import Any
 
+from . import driver
 from .benchmark import Problem
 
 BENCHMARKS = ("bt", "sp", "lu", "mg", "cg", "ft", "is", "ep")
 DENSE = ("gemm", "getrf", "potrf", "fft", "sort", "potrf-tiled", "getrf-tiled")
 TRANSFERS = ("h2d-pinned", "h2d-pageable", "d2h-pinned", "d2h-pageable")
+DRIVER = tuple(driver.PROBLEMS)
 CLASSES = ("S", "W", "A", "B", "C", "D", "E")
 
 
@@ -19,6 +21,8 @@ def find_benchmark(name: str) -> type[Problem]:
         from .dense import PROBLEMS
 
         return PROBLEMS[folder]
+    if folder in DRIVER:
+        return driver.PROBLEMS[folder]
     if folder not in BENCHMARKS:
         names = ", ".join(BENCHMARKS + DENSE + TRANSFERS)
         raise ValueError(f"name must be one of {names}, not {name!r}")

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Literal, Self
 
 from ..benchmark import Problem
+from ..driver import DriverProblem
 from ..runner import Runner
 from .base import Device, DeviceInfo
-from .errors import DeviceError
+from .errors import DeviceError, Unsupported
 from .machine import available_memory
 
 
@@ -111,4 +112,6 @@ class DeviceKind(ABC):
 
     def runner(self, problem: Problem, device: Device, mode: str) -> Runner:
         """What runs a problem on a device that `open` gave."""
+        if isinstance(problem, DriverProblem):
+            raise Unsupported("only a card has a driver to time")
         return Runner(problem, device, mode)

@@ -119,7 +119,7 @@ def own_benchmarks(card: Platform) -> list[Timing]:
 
 def _is_npb_on_a_gpu(timing: Timing) -> bool:
     case = timing.sample.case
-    return bool(case and case.is_npb and not (case.on_cpu or case.contended))
+    return bool(case and case.is_npb and not (case.on_cpu or case.contended or case.ptx))
 
 
 def by_class(found: PlatformRatios) -> dict[str, PlatformRatios]:

@@ -94,7 +94,10 @@ def standing_profiles(results: Iterable[Result]) -> list[Profiled]:
     """One for each problem on each card. Its modes run the same kernels, and eager has the gaps."""
     profiled = sorted(latest(each for each in results if each.profile), key=order)
     problems = grouped(profiled, lambda each: (each.origin, each.card, each.problem))
-    chosen = (min(own, key=lambda e: (e.contended, e.mode != "eager")) for own in problems.values())
+    chosen = (
+        min(own, key=lambda each: (each.contended, each.ptx, each.mode != "eager"))
+        for own in problems.values()
+    )
     return [Profiled(each, each.profile) for each in chosen if each.profile]
 
 

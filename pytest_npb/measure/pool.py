@@ -7,7 +7,14 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, Self, TypeVar
 
-from npb_kernels.devices import Device, DeviceError, DeviceInfo, DeviceUnavailable, MissingLibrary
+from npb_kernels.devices import (
+    Device,
+    DeviceError,
+    DeviceInfo,
+    DeviceUnavailable,
+    MissingLibrary,
+    Unsupported,
+)
 from npb_kernels.devices.cache import is_writable, preferred_cache_folder
 from npb_kernels.devices.machine import require_system
 
@@ -83,6 +90,12 @@ class DevicePool:
         except DeviceError:
             return (FIRST_GPU,)
 
+    def peer_of(self, device: DeviceChoice) -> DeviceChoice | None:
+        """The next of the named cards, in a ring. One that was not named is never touched."""
+        if len(self.devices) < 2 or device not in self.devices:
+            return None
+        return self.devices[(self.devices.index(device) + 1) % len(self.devices)]
+
     def ask(
         self,
         device: DeviceChoice,
@@ -102,14 +115,20 @@ class DevicePool:
         return self._environments[device]
 
     @contextmanager
-    def reserve(self, device: DeviceChoice, waiting: Waiting) -> Iterator[Environment]:
+    def reserve(
+        self, device: DeviceChoice, waiting: Waiting, peer: DeviceChoice | None = None
+    ) -> Iterator[Environment]:
         """Keeps every other run off the device. Raises `DeviceUnavailable` with the cure."""
+        if peer:
+            self._require_peer(peer, waiting)
         with self._remembering_faults(device), ExitStack() as reservation:
             environment = self.describe(device, waiting)
             identities = [self._identity(device)]
             if device == HOST_CPU:  # a load on every core would slow the launches of any card
                 identities += self._identities_of_cards
-            for identity in identities:
+            if peer:
+                identities.append(self._identity(peer))
+            for identity in sorted(identities):  # in one order, or two runs could wait for ever
                 reservation.enter_context(self._lock(identity, waiting))
             if self._infos[device].exclusive:
                 reservation.callback(self._workers_of(device).stop)
@@ -127,7 +146,10 @@ class DevicePool:
     ) -> Result:
         """One take, on a reserved device. `extras` are energy and profile, if they were asked."""
         settings, workers = self._settings, self._workers_of(device)
-        extras = extras and not case.contended
+        extras = extras and not (case.contended or case.is_driver)
+        peer = self.peer_of(device) if case.needs_peer else None
+        if case.needs_peer and not peer:
+            raise Unsupported("needs two cards: name them with --npb-device")
         work: Callable[[TakeRequest], Result] = measure_take
         if case.on_cpu and case.is_npb:
             work = functools.partial(measure_program, find_program(case, settings.cpu_binaries))
@@ -143,6 +165,7 @@ class DevicePool:
                 device,
                 rounds,
                 vram=settings.vram,
+                peer=peer,
                 energy=extras and settings.energy,
                 profile=extras and settings.profile and not case.on_cpu,
                 own_workers=workers.count_running() - 1 + int(device in self._open_here),
@@ -208,6 +231,13 @@ class DevicePool:
         if not is_writable(cache := preferred_cache_folder()):
             cache = reaper.scratch / "cache"  # which the workers of this run share
         return Worker(reaper, environment | {"NPB_CACHE_DIR": str(cache)})
+
+    def _require_peer(self, peer: DeviceChoice, waiting: Waiting) -> None:
+        """Its fault is not one of the card that would copy to it."""
+        try:
+            self.describe(peer, waiting)
+        except DeviceError as error:
+            raise DeviceError(f"GPU {peer.index} cannot be copied to. {error}") from None
 
     def _identity(self, device: DeviceChoice) -> str:
         return self._infos[device].uuid or device.kind

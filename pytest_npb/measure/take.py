@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from npb_kernels.devices import Device, OutOfMemory
 from npb_kernels.devices.machine import available_memory
+from npb_kernels.driver import PeerCopy
 from npb_kernels.plan import Plan
 from npb_kernels.runner import Outcome, Runner
 
@@ -39,12 +40,16 @@ class TakeRequest:
     vram: int | None = None
     energy: bool = False
     profile: bool = False
+    peer: DeviceChoice | None = None  # the card that it copies to
     own_workers: int = 0  # other processes of this run that wait with a context on the device
 
 
 def measure_take(request: TakeRequest) -> Result:
     case, card = request.case, cards.opened(request.device)
-    runner = cards.kind_of(request.device).runner(case.problem(), card, case.mode)
+    if case.ptx:
+        card = card.with_ptx()
+    problem = PeerCopy(request.peer.index) if request.peer else case.problem()
+    runner = cards.kind_of(request.device).runner(problem, card, case.mode)
     limit = _require_memory(request, card, runner.plan)
     tell("compiling and setting up")
     try:
@@ -89,6 +94,8 @@ def _timed(request: TakeRequest, runner: Runner) -> Result:
     with contended(index) if case.contended else contextlib.nullcontext() as contention:
         seconds = request.rounds.sample(one_round, tell)
     environment = cards.describe_after_timing(request.device, request.own_workers)
+    if case.ptx:
+        environment = dataclasses.replace(environment, ptx=runner.device.info.versions["ptx"])
     if runner.versions:
         environment = dataclasses.replace(environment, libraries=cards.listed(runner.versions))
     median = statistics.median(seconds)  # which is all that a CPU needs: its data is in place

@@ -9,48 +9,65 @@ from typing import Self
 
 from npb_kernels import catalogue
 from npb_kernels.benchmark import Problem
+from npb_kernels.driver import PeerCopy
 from npb_kernels.runner import MODES
 
-GROUPS = {"npb": catalogue.BENCHMARKS, "dense": catalogue.DENSE, "transfer": catalogue.TRANSFERS}
+GROUPS = {
+    "npb": catalogue.BENCHMARKS,
+    "dense": catalogue.DENSE,
+    "transfer": catalogue.TRANSFERS,
+    "driver": catalogue.DRIVER,
+}
 BENCHMARKS = tuple(itertools.chain(*GROUPS.values()))
 UNITS = {"op": "Mop/s", "FLOP": "GFLOP/s", "key": "Mkeys/s", "byte": "GB/s"}
 NAME = re.compile(
     rf"(?P<benchmark>{'|'.join(BENCHMARKS)})"
     rf"-(?:(?P<letter>{'|'.join(catalogue.CLASSES)})|n(?P<size>[1-9][0-9]{{0,12}}))"
-    rf"-(?:(?P<cpu>eager-cpu)|(?P<mode>{'|'.join(MODES)})(?P<contended>-contended)?)"
+    rf"-(?:(?P<cpu>eager-cpu)|(?P<mode>{'|'.join(MODES)})(?P<variant>-contended|-ptx)?)"
 )
 
 
 @dataclass(frozen=True)
 class Case:
     benchmark: str
-    scale: str | int  # a class, or a size in its place
+    scale: str | int  # a class, or a size in its place; 0 in the group `driver`, which has neither
     mode: str
     contended: bool = False
     on_cpu: bool = False
+    ptx: bool = False  # compiled by the driver
 
     @property
     def name(self) -> str:
         """The key in baselines and history, and the test id less the card."""
-        suffix = "-cpu" if self.on_cpu else "-contended" if self.contended else ""
-        return f"{self.problem_name}-{self.mode}{suffix}"
+        if self.is_driver:
+            return self.benchmark
+        suffixes = {"cpu": self.on_cpu, "contended": self.contended, "ptx": self.ptx}
+        chosen = [suffix for suffix, holds in suffixes.items() if holds]
+        return "-".join([self.problem_name, self.mode, *chosen])
 
     @property
     def problem_name(self) -> str:
         """What is solved, however and wherever: `cg-A` or `gemm-n333`."""
+        if self.is_driver:
+            return self.benchmark
         scale = f"n{self.scale}" if isinstance(self.scale, int) else self.scale
         return f"{self.benchmark}-{scale}"
 
     @classmethod
     def named(cls, name: str) -> Self:
-        if not (parts := NAME.fullmatch(name)):
+        if name in GROUPS["driver"]:
+            return cls(name, 0, "eager")
+        if not (parts := NAME.fullmatch(name)) or parts["benchmark"] in GROUPS["driver"]:
+            scaled = [each for each in BENCHMARKS if each not in GROUPS["driver"]]
             raise ValueError(
-                f"there is no case {name!r}: a name joins a benchmark ({', '.join(BENCHMARKS)}), a "
+                f"there is no case {name!r}: a name joins a benchmark ({', '.join(scaled)}), a "
                 f"class ({', '.join(catalogue.CLASSES)}) or a size, and a mode "
-                f"({', '.join(MODES)}), as in cg-A-graph, gemm-n333-eager or cg-A-eager-cpu"
+                f"({', '.join(MODES)}), as in cg-A-graph, gemm-n333-eager or cg-A-eager-cpu; "
+                f"or it is one of {', '.join(GROUPS['driver'])}"
             )
         scale, mode = parts["letter"] or int(parts["size"]), parts["mode"] or "eager"
-        case = cls(parts["benchmark"], scale, mode, bool(parts["contended"]), bool(parts["cpu"]))
+        contended, ptx = parts["variant"] == "-contended", parts["variant"] == "-ptx"
+        case = cls(parts["benchmark"], scale, mode, contended, bool(parts["cpu"]), ptx)
         case.problem()
         if reason := case.impossibility:
             raise ValueError(reason)
@@ -61,6 +78,15 @@ class Case:
         return self.benchmark in GROUPS["npb"]
 
     @property
+    def is_driver(self) -> bool:
+        return self.benchmark in GROUPS["driver"]
+
+    @property
+    def needs_peer(self) -> bool:
+        """Whether it works on a second card too."""
+        return self.benchmark == PeerCopy.name
+
+    @property
     def impossibility(self) -> str | None:
         """Why there is no such case, though each part of its name exists."""
         kind = catalogue.find_benchmark(self.benchmark)
@@ -68,10 +94,14 @@ class Case:
             return f"{self.benchmark} has no graph case: {kind.uncapturable}"
         if self.on_cpu and not (self.is_npb or kind.runs_on_cpu):
             return f"{self.benchmark} has no CPU side"
+        if self.ptx and not self.is_npb:
+            return f"{self.benchmark} calls libraries, and has no PTX of ours"
         return None
 
     def problem(self) -> Problem:
         """Raises a `ValueError` for a class or size that the benchmark lacks."""
+        if self.is_driver:
+            return catalogue.find_problem(self.benchmark, {})
         classes = catalogue.find_benchmark(self.benchmark).classes()
         if self.is_npb:
             if self.scale not in classes:
@@ -95,18 +125,28 @@ def problems(
     benchmarks: Iterable[str], classes: Iterable[str], sizes: Iterable[int] | None
 ) -> list[Case]:
     """An eager case of each. Sizes replace the classes of the benchmarks that take them."""
-    sized = [each for each in benchmarks if sizes and each not in GROUPS["npb"]]
-    classed = [each for each in benchmarks if each not in sized]
+    fixed = [each for each in benchmarks if each in GROUPS["driver"]]
+    sized = [each for each in benchmarks if sizes and each not in (*GROUPS["npb"], *fixed)]
+    classed = [each for each in benchmarks if each not in sized + fixed]
     return [
         *(Case(benchmark, letter, "eager") for letter in classes for benchmark in classed),
         *(Case(benchmark, size, "eager") for benchmark in sized for size in sizes or ()),
+        *(Case(benchmark, 0, "eager") for benchmark in fixed),
     ]
 
 
-def variants(case: Case, modes: Iterable[str], hosts: Iterable[str], cpu: bool) -> list[Case]:
+def variants(
+    case: Case, modes: Iterable[str], hosts: Iterable[str], cpu: bool, ptx: bool
+) -> list[Case]:
     """Those that are impossible too."""
-    on_gpu = [
+    if case.is_driver:
+        return [case]
+    found = [
         dataclasses.replace(case, mode=mode, contended=host == "contended")
         for mode, host in itertools.product(modes, hosts)
     ]
-    return [*on_gpu, dataclasses.replace(case, on_cpu=True)] if cpu else on_gpu
+    if ptx:
+        found += [dataclasses.replace(case, mode=mode, ptx=True) for mode in modes]
+    if cpu:
+        found.append(dataclasses.replace(case, on_cpu=True))
+    return found

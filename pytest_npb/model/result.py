@@ -58,6 +58,7 @@ class Result:
     size: int | None = None  # of a dense kernel, which has a class only if one chose the size
     mode: str | None = None
     contended: bool = False  # whether the launching thread had to share its core
+    ptx: bool = False  # whether it is the case that has the driver compile the kernels
     implementation: str | None = None  # as "NPB-GPU 4.1"; None for this project's own kernels
     revision: int | None = None
     status: str = SKIPPED
@@ -89,11 +90,12 @@ class Result:
             name=case.name,
             benchmark=case.benchmark,
             problem_class=case.scale if isinstance(case.scale, str) else None,
-            size=None if case.is_npb else vars(problem)["n"],
+            size=None if case.is_npb else vars(problem).get("n"),
             mode=case.mode,
             contended=case.contended,
+            ptx=case.ptx,
             revision=None if case.on_cpu and case.is_npb else problem.revision,
-            operations=float(problem.operations),
+            operations=float(problem.operations) or None,
             unit=UNITS[problem.unit],
         )
 
@@ -103,7 +105,8 @@ class Result:
         if not self.benchmark:
             return None
         scale = self.problem_class or self.size or 0
-        return Case(self.benchmark, scale, self.mode or "eager", self.contended, self.on_cpu)
+        mode = self.mode or "eager"
+        return Case(self.benchmark, scale, mode, self.contended, self.on_cpu, self.ptx)
 
     @property
     def is_program(self) -> bool:

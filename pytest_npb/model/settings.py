@@ -78,7 +78,7 @@ class Settings:
         parsing.classes,
     )  # fmt: skip
     benchmarks: tuple[str, ...] | None = option(
-        None, "npb_bench", "Benchmarks such as cg,mg, or a group: npb (default), dense, transfer",
+        None, "npb_bench", "Such as cg,mg, or a group: npb (default), dense, transfer, driver",
         "LIST", parsing.benchmarks,
     )  # fmt: skip
     sizes: tuple[int, ...] | None = option(
@@ -127,6 +127,7 @@ class Settings:
         ("free",), "npb_host", "free (default), contended: launch from a shared core", "LIST",
         parsing.hosts, ini=None,
     )  # fmt: skip
+    ptx: bool = switch("npb_ptx", "Also run each NPB case as compiled by the driver", ini=True)
     energy: bool = switch("npb_energy", "Also measure energy: 1.5 s more for each case", ini=True)
     prices: Prices = option(
         Prices(), "npb_price", "What the hardware costs: 1600, or gpu=1600,cpu=550",

@@ -5,6 +5,20 @@ from dataclasses import dataclass
 
 from .units import parse_percentage
 
+# The driver's own work differs this much between unchanged runs, so no less is allowed by default.
+DRIVER_TOLERANCES = {
+    "driver-launch-rate": 0.15,
+    "driver-launch-wait": 0.15,
+    "driver-graph-instantiate": 0.20,
+    "driver-graph-replay": 0.05,
+    "driver-allocate": 0.50,
+    "driver-allocate-pinned": 0.25,
+    "driver-context": 0.30,
+    "driver-compile": 0.15,
+    "driver-managed": 0.30,
+    "driver-peer-copy": 0.10,
+}
+
 
 @dataclass(frozen=True)
 class Tolerances:
@@ -18,7 +32,7 @@ class Tolerances:
             # Brackets are part of test ids, not sets of characters.
             if fnmatch.fnmatchcase(name.lower(), pattern.lower().replace("[", "[[]")):
                 return tolerance
-        return self.default
+        return max(self.default, DRIVER_TOLERANCES.get(name, 0))
 
 
 def parse_tolerances(text: str) -> Tolerances:

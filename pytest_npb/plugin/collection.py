@@ -57,10 +57,12 @@ def _chosen(context: Context) -> list[Case]:
     """What the options ask for, less the combinations that do not exist."""
     settings = context.settings
     benchmarks = settings.benchmarks or GROUPS["npb"]
-    if context.config.option.npb_size and set(benchmarks) <= set(GROUPS["npb"]):
+    if context.config.option.npb_size and set(benchmarks) <= {*GROUPS["npb"], *GROUPS["driver"]}:
         raise pytest.UsageError(
             "--npb-size: NPB's benchmarks have classes, not sizes. Add --npb-bench=dense."
         )
+    if context.config.option.npb_ptx and set(benchmarks).isdisjoint(GROUPS["npb"]):
+        raise pytest.UsageError("--npb-ptx varies NPB's benchmarks alone. Add npb to --npb-bench.")
     cases = []
     for problem in problems(benchmarks, settings.classes or "A", settings.sizes):
         try:
@@ -68,7 +70,7 @@ def _chosen(context: Context) -> list[Case]:
         except ValueError as error:
             flag = "--npb-size" if isinstance(problem.scale, int) else "--npb-class"
             raise pytest.UsageError(f"{flag}: {error}") from None
-        cases += variants(problem, settings.modes, settings.hosts, settings.cpu)
+        cases += variants(problem, settings.modes, settings.hosts, settings.cpu, settings.ptx)
     if all(case.impossibility for case in cases if not case.on_cpu):
         raise pytest.UsageError(f"--npb-mode: {cases[0].impossibility}")
     return [case for case in cases if not case.impossibility]
@@ -119,7 +121,7 @@ class NpbTest(pytest.Item):
                 self._case, timed.device, rounds, timed.waiting, take_number=number, extras=extras
             )
 
-        with timed.on_card():
+        with timed.on_card(pool.peer_of(timed.device) if self._case.needs_peer else None):
             timed.measure(measure_take)
 
     def reportinfo(self) -> tuple[Path, int, str]:

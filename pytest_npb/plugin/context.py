@@ -73,7 +73,7 @@ class Context:
                 print(f"\n{line}", file=sys.stderr, flush=True)
 
     def _refuse_contradictions(self) -> None:
-        for key in ("npb_size", "npb_cpu", "npb_cpu_binaries", "npb_host"):
+        for key in ("npb_size", "npb_cpu", "npb_cpu_binaries", "npb_host", "npb_ptx"):
             if self.config.getoption(key) and not wants_npb_tests(self.config):
                 raise pytest.UsageError(
                     f"--{key.replace('_', '-')} varies the NPB tests, and this run has none. Add "

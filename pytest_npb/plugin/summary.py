@@ -105,7 +105,7 @@ def _cautions(results: list[Result], settings: Settings) -> Iterator[str]:
     timed = [each for each in results if each.takes and each.benchmark]
     if names := [each.name for each in timed if (each.core_share or 0) > UNSHARED]:
         yield f"{', '.join(names)} hardly had to share the core, so the slowdown says little."
-    free = [each for each in timed if not each.contended]
+    free = [each for each in timed if each.operations and not each.contended]
     count = sum(not each.energy for each in free)
     if settings.energy and count:
         meter = "RAPL counter can be read" if where.on_cpu else "NVML reading"

@@ -41,9 +41,9 @@ class TimedTest:
         self.waiting = self.context.progress(self.result.name)
 
     @contextlib.contextmanager
-    def on_card(self) -> Iterator[None]:
+    def on_card(self, peer: DeviceChoice | None = None) -> Iterator[None]:
         """Holds the card, and turns what can go wrong there into a skip or a plain failure."""
-        with self.explaining(), self.context.pool.reserve(self.device, self.waiting) as where:
+        with self.explaining(), self.context.pool.reserve(self.device, self.waiting, peer) as where:
             self.result = dataclasses.replace(self.result, environment=where)
             yield
 

@@ -59,6 +59,8 @@ def _group(result: Result) -> str:
     """What pytest-benchmark sets side by side in one table."""
     if result.size:
         group = f"{'transfer' if result.unit == 'GB/s' else 'dense'} {_scale(result)}"
+    elif result.case and result.case.is_driver:
+        group = "driver"
     else:
         group = f"npb {_scale(result)}" if result.benchmark else "gpu_benchmark"
     kinds = {"emulated": result.where.emulated, "CPU": result.on_cpu, "contended": result.contended}

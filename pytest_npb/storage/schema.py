@@ -42,6 +42,7 @@ class StoredResult(Struct, kw_only=True):
     size: Count | None = None
     mode: str | None = None
     contended: bool = False
+    ptx: bool = False
     implementation: str | None = None
     revision: Integer | None = None
     verified: bool

@@ -41,6 +41,12 @@ class Project:
             preexec_fn=None if WINDOWS else lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
 
+    def stop(self, process, how):
+        if how == "ctrl-c":
+            process.send_signal(signal.SIGINT)
+        else:
+            process.kill()
+
     def wait_for(self, condition):
         return wait_for(condition)
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,7 +15,7 @@ THREE = "--npb-bench=mg,cg,ep --npb-mode=graph"
     [
         ("wrong in round 2", "", "zeta = 8.5, reference 8.0, error 6.25e-02, tolerance 1e-10"),
         ("illegal address", "", "cudaErrorIllegalAddress"),
-        ("crash", "", "crashed (Segmentation fault)"),
+        ("crash", "", "crashed (Segmentation fault)" if sys.platform == "linux" else "crashed ("),
         ("hang", "--npb-timeout=2", "(round 1), and was killed. If it is only slow, raise"),
     ],
 )
@@ -62,12 +62,12 @@ def test_a_hang_ends_without_any_option(project, box, monkeypatch):
     assert "Timed out" in project.failures["test_npb[ep-A-graph]"]
 
 
-@pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
+@pytest.mark.parametrize("blow", [pytest.param("ctrl-c", marks=pytest.mark.linux), "kill"])
 def test_a_stopped_run_keeps_its_results_and_frees_the_card(project, box, blow):
     box.set(faults={"cg-graph": "hang"})
     with project.start(THREE) as process:
         worker = box.await_start("cg-graph")["pid"]
-        process.send_signal(blow)
+        project.stop(process, blow)
         process.communicate()
     assert process.returncode != 0
     project.await_death(worker)

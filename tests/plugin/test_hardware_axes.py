@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import signal
 import time
 import uuid
 
@@ -252,14 +251,14 @@ def test_contended_results_are_shown_but_neither_saved_nor_judged(project, box):
     done.stdout.fnmatch_lines(["Gate: 1 same"])
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("ending", [pytest.param("ctrl-c", marks=pytest.mark.linux), "kill"])
 def test_the_load_ends_with_the_run(project, box, ending):
     box.set(faults={"ep-graph": "hang"})
     with project.start("--npb-bench=ep --npb-mode=graph --npb-host=contended") as run:
         worker = box.await_start("ep-graph")["pid"]
         project.wait_for(lambda: len(children(worker)) == RIVALS)
         rivals = children(worker)
-        run.send_signal(ending)
+        project.stop(run, ending)
         run.communicate()
     for pid in rivals:
         project.await_death(pid)

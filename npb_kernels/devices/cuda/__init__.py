@@ -6,12 +6,16 @@ CuPy and cuda-bindings come with an extra and are slow to load, so they are impo
 import functools
 from pathlib import Path
 
+from ...benchmark import Problem
+from ...driver import DriverProblem
 from ...limits import MIB
+from ...runner import Runner
 from ..base import Device, DeviceInfo
 from ..errors import DeviceError, DeviceUnavailable
 from ..kind import DeviceKind, Diagnosis, EnergyMeter, Readings
 from ..machine import available_memory
 from . import driver, installation, nvml
+from .driver_runner import DriverRunner
 
 # Most of a context is a stack for each thread that can be resident: 0.5 GiB on an H100.
 CONTEXT_BYTES_PER_MULTIPROCESSOR = 4 * MIB
@@ -81,6 +85,11 @@ class CudaKind(DeviceKind):
 
     def close(self, index: int) -> None:
         driver.call("cuDevicePrimaryCtxReset", driver.call("cuDeviceGet", index))
+
+    def runner(self, problem: Problem, device: Device, mode: str) -> Runner:
+        if isinstance(problem, DriverProblem):
+            return DriverRunner(problem, device, mode)
+        return super().runner(problem, device, mode)
 
     def _sensors(self, index: int) -> nvml.Sensors:
         return nvml.Sensors(self.identify(index))

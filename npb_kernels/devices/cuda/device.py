@@ -110,6 +110,10 @@ class CudaDevice:
             return CudaModule(nvrtc.Cubin.read(binary), self.stream)
 
     def with_ptx(self) -> "CudaDevice":
+        return self._compiled_by_driver
+
+    @functools.cached_property
+    def _compiled_by_driver(self) -> "CudaDevice":
         versions = self.info.versions | {"ptx": installation.ptx_target(self._architecture)}
         twin = copy.copy(self)
         twin.info = dataclasses.replace(self.info, versions=versions)

@@ -1,20 +1,23 @@
-"""What the CUDA driver says of itself and its cards. Nothing here makes a context.
+"""Calls the CUDA driver, through cuda-bindings. It describes itself and its cards with no context.
 
 CuPy cannot be asked: it makes contexts as it answers, and cuts a UUID short at a zero byte.
 """
 
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ...limits import Limits
 from ..base import DeviceInfo
-from ..errors import DeviceError, DeviceUnavailable
+from ..errors import DeviceError, DeviceUnavailable, OutOfMemory
 from ..machine import require_system
 from . import installation, nvml
 from .installation import cuda_version
 from .peak import fp64_peaks
 
 NAME_BYTES, BUS_ID_BYTES = 256, 16
+OUT_OF_MEMORY = 2  # the driver's status
 
 
 class DriverError(DeviceError):
@@ -30,6 +33,8 @@ class DriverError(DeviceError):
 def call(function: str, *arguments: Any) -> Any:
     """What a function of the driver gives besides its status: nothing, a value or a list."""
     status, *values = getattr(installation.import_bindings(), function)(*arguments)
+    if status == OUT_OF_MEMORY:
+        raise OutOfMemory(f"out of memory in {function}")
     if status:
         raise DriverError(function, status)
     return values[0] if len(values) == 1 else values
@@ -62,21 +67,20 @@ def count_cards() -> int:
 def describe_card(index: int) -> DeviceInfo:
     bindings, card = installation.import_bindings(), call("cuDeviceGet", index)
 
-    def attribute(name: str) -> int:
-        key = getattr(bindings.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
-        return int(call("cuDeviceGetAttribute", key, card))
-
-    major, minor = attribute("COMPUTE_CAPABILITY_MAJOR"), attribute("COMPUTE_CAPABILITY_MINOR")
+    major, minor = (
+        attribute("COMPUTE_CAPABILITY_MAJOR", card),
+        attribute("COMPUTE_CAPABILITY_MINOR", card),
+    )
     name, architecture = _text(call("cuDeviceGetName", NAME_BYTES, card)), 10 * major + minor
     limits = Limits(
-        multiprocessors=attribute("MULTIPROCESSOR_COUNT"),
-        shared_per_block=attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
-        shared_per_multiprocessor=attribute("MAX_SHARED_MEMORY_PER_MULTIPROCESSOR"),
-        threads_per_multiprocessor=attribute("MAX_THREADS_PER_MULTIPROCESSOR"),
-        l2_bytes=attribute("L2_CACHE_SIZE"),
-        fp64_slowdown=attribute("SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO"),
+        multiprocessors=attribute("MULTIPROCESSOR_COUNT", card),
+        shared_per_block=attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN", card),
+        shared_per_multiprocessor=attribute("MAX_SHARED_MEMORY_PER_MULTIPROCESSOR", card),
+        threads_per_multiprocessor=attribute("MAX_THREADS_PER_MULTIPROCESSOR", card),
+        l2_bytes=attribute("L2_CACHE_SIZE", card),
+        fp64_slowdown=attribute("SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO", card),
     )
-    hertz = attribute("CLOCK_RATE") * 1e3
+    hertz = attribute("CLOCK_RATE", card) * 1e3
     peak, matrix_peak = fp64_peaks(name, architecture, limits.multiprocessors, hertz)
     # The second version tells MIG slices apart. From CUDA 13 it has the plain name.
     get_uuid = next(f for f in ("cuDeviceGetUuid_v2", "cuDeviceGetUuid") if hasattr(bindings, f))
@@ -89,17 +93,38 @@ def describe_card(index: int) -> DeviceInfo:
         versions={"cuda_driver": supported_cuda(), **installation.toolkit_versions(architecture)},
         limits=limits,
         uuid=f"GPU-{uuid.UUID(bytes=bytes(call(get_uuid, card).bytes))}",
-        exclusive=attribute("COMPUTE_MODE") != bindings.CUcomputemode.CU_COMPUTEMODE_DEFAULT,
-        integrated=bool(attribute("INTEGRATED")),
+        exclusive=attribute("COMPUTE_MODE", card) != bindings.CUcomputemode.CU_COMPUTEMODE_DEFAULT,
+        integrated=bool(attribute("INTEGRATED", card)),
         fp64_peak=peak,
         fp64_matrix_peak=matrix_peak,
     )
+
+
+def attribute(name: str, card: Any) -> int:
+    key = getattr(installation.import_bindings().CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
+    return int(call("cuDeviceGetAttribute", key, card))
 
 
 def has_context(index: int) -> bool:
     """Whether this process has one on the card, as CuPy and PyTorch make it."""
     _, active = call("cuDevicePrimaryCtxGetState", call("cuDeviceGet", index))
     return bool(active)
+
+
+def create_context(card: Any) -> Any:
+    """One more, which is the current one until it is destroyed."""
+    if hasattr(installation.import_bindings(), "cuCtxCreate_v3"):  # CUDA 12
+        return call("cuCtxCreate", 0, card)
+    return call("cuCtxCreate", None, 0, card)
+
+
+@contextmanager
+def current(context: Any) -> Iterator[None]:
+    call("cuCtxPushCurrent", context)
+    try:
+        yield
+    finally:
+        call("cuCtxPopCurrent")
 
 
 def _text(padded: bytes) -> str:

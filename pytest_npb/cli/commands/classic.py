@@ -28,7 +28,7 @@ def run(options: argparse.Namespace) -> int:
         for result in read_run(path).results
         if result.benchmark in catalogue.BENCHMARKS
         and result.problem_class in catalogue.CLASSES
-        and not result.contended
+        and not (result.contended or result.ptx)
     ]
     for result in results:
         if result.takes:

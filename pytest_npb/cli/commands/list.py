@@ -76,11 +76,13 @@ def _cases(settings: Settings) -> list[Case]:
 
 
 def _heading(case: Case) -> str:
+    if case.is_driver:
+        return "Needs"
     return f"n={case.scale}" if isinstance(case.scale, int) else case.scale
 
 
 def _modes(case: Case) -> str:
-    return "eager" if find_benchmark(case.benchmark).uncapturable else "both"
+    return "eager" if case.is_driver or find_benchmark(case.benchmark).uncapturable else "both"
 
 
 def _survey(

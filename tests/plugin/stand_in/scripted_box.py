@@ -27,8 +27,10 @@ from npb_kernels.devices import (
     MissingLibrary,
     OutOfMemory,
     Readings,
+    Unsupported,
 )
 from npb_kernels.devices.cuda.installation import count_named_cards
+from npb_kernels.driver import DriverProblem
 from npb_kernels.limits import GIB, H100
 from npb_kernels.runner import Outcome, Runner
 from npb_kernels.verification import Check
@@ -45,6 +47,7 @@ CARD = {
     "slow": 1,
     "busy": False,
     "watts": 300,
+    "compiles_ptx": True,
     "fault": None,  # why it cannot be identified
     "other_processes": 0,  # besides those that open it here
 }
@@ -179,12 +182,19 @@ class ScriptedKind(DeviceKind):
 
 
 class ScriptedDevice:
-    def __init__(self, card, info, free_bytes):
+    def __init__(self, card, info, free_bytes, suffix=""):
+        self.suffix = suffix  # of its cases' names
         self.card, self.info, self.limits, self.free_bytes = card, info, info.limits, free_bytes
 
     def time(self, work):
         work()
         return seconds_of(os.environ["PYTEST_CURRENT_TEST"].split()[0])
+
+    def with_ptx(self):
+        if not self.card["compiles_ptx"]:
+            raise Unsupported("the driver is too old for the PTX")
+        info = dataclasses.replace(self.info, versions=self.info.versions | {"ptx": "compute_90"})
+        return ScriptedDevice(self.card, info, self.free_bytes, suffix="-ptx")
 
     def make_current(self):
         pass
@@ -202,7 +212,7 @@ def fail(error):
 
 def kill_pytest_once(runner):
     if runner.take_number == 0:
-        psutil.Process(os.getppid()).kill()
+        psutil.Process().parent().kill()
         time.sleep(60)
 
 
@@ -223,10 +233,13 @@ FAULTS = {
 
 class ScriptedRunner(Runner):
     def __enter__(self):
-        self.name = f"{self.problem.name}-{self.mode}"
+        self.name = f"{self.problem.name}-{self.mode}{self.device.suffix}"
+        if isinstance(self.problem, DriverProblem):
+            self.name = self.problem.name
         self.card, self.rounds = self.device.card, 0
         self.suffer("set-up")
-        events = log(event="start", name=self.name, card=self.card["number"], parent=os.getppid())
+        others = {"parent": psutil.Process().ppid(), "peer": getattr(self.problem, "peer", None)}
+        events = log(event="start", name=self.name, card=self.card["number"], **others)
         self.take_number = sum((e["event"], e["name"]) == ("start", self.name) for e in events) - 1
         return self
 
