@@ -1,6 +1,6 @@
 """Prints the speed tables of docs/performance.md: graph mode against the peers' times on an H100.
 
-    python benchmarks/speed.py [RUN...]
+    python benchmarks/speed.py [--keep STORE | RUN...]
 
 With no run file or store named, it first runs classes S to C on the first GPU.
 """
@@ -30,7 +30,7 @@ Seconds = dict[str, float]  # by benchmark
 Row = dict[str, str | None]
 
 
-def measure(store: str) -> None:
+def measure(store: Path) -> None:
     options = [f"--npb-class={','.join(CLASSES)}", "--npb-mode=graph", f"--npb-store={store}"]
     if subprocess.run([sys.executable, "-m", "pytest", "-q", *options], stdout=2).returncode:
         sys.exit("The run failed, so there is no table.")
@@ -116,12 +116,14 @@ def ceiling_table(results: Results, letter: str = "C") -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("paths", nargs="*", type=Path, metavar="RUN")
-    paths = parser.parse_args().paths
-    with tempfile.TemporaryDirectory() as store:
-        if not paths:
+    parser.add_argument("--keep", type=Path, metavar="STORE", help="Where to keep the new run")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        store = options.keep or Path(scratch)
+        if not options.paths:
             measure(store)
         try:
-            results = read(paths or [Path(store)])
+            results = read(options.paths or [store])
         except FileError as error:
             sys.exit(str(error))
     print(speed_table(results), ceiling_table(results), sep="\n\n")
