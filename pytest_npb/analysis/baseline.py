@@ -1,12 +1,13 @@
 """Finds the earlier result that a new one is to be set against."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+import functools
+import math
+from collections.abc import Hashable, Iterable, Mapping
 
 from ..model.result import SKIPPED, Result
-from ..storage.store import Store
+from .selection import horizon, recency
 
-RECORD = "Record one with --npb-save-baseline."
+RECORD = "Record one with pytest --npb-save-baseline."
 
 
 class NotInBaseline(Exception):
@@ -23,22 +24,42 @@ def belongs_in_a_baseline(result: Result) -> bool:
     return usable and result.environment is not None and not result.contended
 
 
-def save_baseline(store: Store, results: Iterable[Result]) -> int:
-    """Returns the number of timings. With none, nothing changes."""
-    chosen = list(filter(belongs_in_a_baseline, results))
-    if timed := sum(bool(result.takes) for result in chosen):
-        store.write_baselines(chosen)
-    return timed
-
-
 class Baseline:
-    def __init__(self, results: Iterable[Result], faults: Mapping[str, str] | None = None) -> None:
-        self.results = list(filter(belongs_in_a_baseline, results))
+    """The results that new ones are set against. Of repeats, it keeps only the latest."""
+
+    def __init__(
+        self, results: Iterable[Result] = (), faults: Mapping[str, str] | None = None
+    ) -> None:
         self.faults = dict(faults or {})  # why a card's own file could not be read
-        self._models = {result.where.device for result in self.results}
-        self._by_case: dict[tuple[str, str], list[Result]] = defaultdict(list)
-        for result in self.results:
-            self._by_case[result.where.device, result.name].append(result)
+        self._recency = functools.partial(recency, horizon=horizon())
+        self._models: set[str] = set()
+        # By model and case, then by card, then by what else tells results apart.
+        self._held: dict[tuple[str, str], dict[str, dict[Hashable, Result]]] = {}
+        for result in results:
+            self.add(result)
+
+    def add(self, result: Result) -> None:
+        if belongs_in_a_baseline(result):
+            self._models.add(result.where.device)
+            cards = self._held.setdefault((result.where.device, result.name), {})
+            own = cards.setdefault(result.where.card, {})
+            key = result.implementation, result.revision, bool(result.takes)
+            own[key] = max(result, own.get(key, result), key=self._recency)
+
+    @property
+    def results(self) -> list[Result]:
+        return [
+            old for cards in self._held.values() for own in cards.values() for old in own.values()
+        ]
+
+    @property
+    def timings(self) -> list[Result]:
+        """Oldest first."""
+        return sorted((each for each in self.results if each.takes), key=self._recency)
+
+    def holds(self, new: Result) -> bool:
+        """Whether it has seen this case on this model."""
+        return (new.where.device, new.name) in self._held
 
     def find(self, new: Result) -> Result:
         """The card's own result for this case and revision, else the latest of a twin's."""
@@ -52,22 +73,34 @@ class Baseline:
             raise NotInBaseline(
                 f"The baseline is from another GPU model ({models}), not {model}. {RECORD}"
             )
-        held = self._by_case.get((model, new.name))
-        if not held:
+        if not self.holds(new):
             raise UnknownCase(f"The baseline has no result for this case on {model}. {RECORD}")
-        usable = [old for old in held if old.revision == new.revision]
-        if not usable:
-            revisions = ", ".join(sorted({str(old.revision) for old in held}))
-            raise NotInBaseline(
-                f"The baseline holds kernel revision {revisions} of this case, and this is "
-                f"revision {new.revision}: the timed work differs. {RECORD}"
-            )
-        alike = [
-            old
-            for old in usable
-            if old.implementation == new.implementation or not (old.takes and new.takes)
-        ]
-        if not alike:
-            theirs, ours = (each.implementation or "pytest-npb" for each in (usable[0], new))
-            raise NotInBaseline(f"The baseline holds this case from {theirs}, not {ours}. {RECORD}")
-        return max(alike, key=lambda old: (old.card == new.card, bool(old.takes), old.measured_at))
+        cards = self._held[model, new.name]
+        for candidates in ([cards.get(new.where.card, {})], cards.values()):
+            held = [old for own in candidates for old in own.values()]
+            if alike := [old for old in held if not _difference(old, new)]:
+                return max(alike, key=lambda old: (bool(old.takes), self._recency(old)))
+        raise NotInBaseline(f"{_difference(max(held, key=self._recency), new)} {RECORD}")
+
+
+def _difference(old: Result, new: Result) -> str | None:
+    """Why two results of one name are not of the same work."""
+    if old.revision != new.revision:
+        return (
+            f"pytest-npb's kernels have changed: the baseline holds revision {old.revision} of "
+            f"this case, and this is revision {new.revision}."
+        )
+    if not (old.takes and new.takes):
+        return None
+    if old.implementation != new.implementation:
+        theirs, ours = (each.implementation or "pytest-npb" for each in (old, new))
+        return f"The baseline holds this case from {theirs}, not {ours}."
+    if old.mode != new.mode:
+        return f"The baseline was timed in {old.mode} mode, not in {new.mode} mode."
+    counts = old.operations or 0, new.operations or 0
+    if old.problem != new.problem or (new.benchmark and all(counts) and not math.isclose(*counts)):
+        return (
+            f"The baseline holds another problem under this name: {old.problem} with "
+            f"{counts[0]:.6g} operations, not {new.problem} with {counts[1]:.6g}."
+        )
+    return None

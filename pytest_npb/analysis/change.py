@@ -4,6 +4,7 @@ Everything is reckoned on logarithms, where noise is relative and a ratio is a d
 """
 
 import math
+import statistics
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,14 +29,14 @@ class Change:
 
 
 def measure_change(old: Result, new: Result) -> Change:
-    if old.takes == new.takes:  # one measurement, set against itself
-        return Change(0.0, 0.0, 0.0)
     # A single take cannot show how runs drift, so it is given the drift of the other side.
     drift = max(_drift(old), _drift(new), LEAST_DRIFT)
     variance = sum(max(drift, _noise(each)) ** 2 / len(each.takes) for each in (old, new))
     centre = math.log(new.median / old.median)
-    low, high = stats.norm.interval(CONFIDENCE, centre, math.sqrt(variance))
-    return Change(math.expm1(centre), math.expm1(low), math.expm1(high))
+    reach = statistics.NormalDist().inv_cdf((1 + CONFIDENCE) / 2) * math.sqrt(variance)
+    return Change(
+        math.expm1(centre), math.expm1(centre - reach), math.expm1(min(centre + reach, 700))
+    )
 
 
 def _drift(result: Result) -> float:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,9 +11,12 @@ from ..model.grouping import grouped
 from ..model.result import Origin, Result, order
 from ..model.run import Run
 from ..model.settings import Settings
-from .baseline import belongs_in_a_baseline
-from .gate import Comparison, Gate
-from .history import Series, gather
+from .evidence import Evidence
+from .fleet import review
+from .gate import Gate
+from .history import History
+from .judgement import Judgement
+from .outcomes import Outcomes
 from .platforms import Statistic, model_name
 from .selection import Identity, Latest, identity
 
@@ -42,22 +45,37 @@ class Setup:
 
 @dataclass
 class Dataset:
+    """It `read`s the user's runs, is given any references, and is then `judge`d and rendered."""
+
     settings: Settings = field(default_factory=Settings)
     mean: bool = False  # of the rounds, in place of their median
     against: str | None = None  # the GPU that ratios are taken against
     references: dict[str, list[Result]] = field(default_factory=dict)  # shipped runs, by name
-    comparisons: list[Comparison] = field(default_factory=list)
+    evidence: Evidence = field(default_factory=Evidence)
+    judgement: Judgement = field(default_factory=lambda: Judgement([], []))
     warnings: list[str] = field(default_factory=list)  # what the verdict must not leave unsaid
     runs: int = 0
-    history: list[Series] = field(default_factory=list)
+    history: History = field(default_factory=History)
     setups: dict[tuple[bool, Environment], Setup] = field(default_factory=dict)
-    # The latest of each case on each card: of any kind under None, else with that extra.
-    _latest: dict[str | None, Latest] = field(default_factory=lambda: defaultdict(Latest))
-    _stopped: set[str] = field(default_factory=set)  # when results of unfinished runs were measured
+    # The latest of each case on each card that has this extra.
+    _latest: dict[str, Latest] = field(default_factory=lambda: defaultdict(Latest))
+    _seen: set[tuple[Identity, str]] = field(default_factory=set)
 
     def read(self, runs: Iterable[Run]) -> None:
         """Takes the runs one at a time, so that a store of any length fits in memory."""
-        self.history = gather(self._noting(runs))
+        for run in runs:
+            self.evidence.add(run)
+            self.history.add(run)
+            # A run may be named twice, or copied.
+            fresh = [e for e in run.results if (identity(e), e.measured_at) not in self._seen]
+            self._seen.update((identity(each), each.measured_at) for each in fresh)
+            self.runs += bool(fresh or (run.scope and not run.results))
+            self._note_setups(fresh)
+            experiment = [HOST_EXPERIMENT] if any(each.contended for each in fresh) else []
+            for result in fresh:
+                parts = [part for part in PARTS if result.takes and getattr(result, part)]
+                for kind in (*experiment, *parts):
+                    self._latest[kind].add(result)
 
     def add_reference(self, name: str, run: Run) -> None:
         """It is there to be compared with: it has no history, and no say in the verdict."""
@@ -66,20 +84,18 @@ class Dataset:
             self._note_setups(self.references[name])
 
     def judge(self, gate: Gate, every_case: bool = True) -> None:
-        """Every case, or those that the baseline has seen. None is compared with itself."""
-        seen = {(each.where.device, each.name) for each in gate.baseline.results}
-        judged = (
-            gate.judge(each)
-            for each in filter(belongs_in_a_baseline, self.own())
-            if not each.is_program and (every_case or (each.where.device, each.name) in seen)
-        )
-        self.comparisons = [
-            each for each in judged if not (each.old and each.old.takes == each.new.takes)
-        ]
+        self.judgement = review(self.evidence, self.history, gate, every_case=every_case)
+
+    @property
+    def outcomes(self) -> Outcomes:
+        """Of the user's cases or, with none, of the references'. Nothing verifies a profile."""
+        cases = [each for each in self.own() if not each.is_program]
+        return Outcomes(cases or self.shipped(), self.judgement.comparisons)
 
     def own(self, extra: str | None = None) -> list[Result]:
         """The latest result of each case on each card, or the latest that has this extra."""
-        return sorted(self._latest[extra].results, key=order)
+        latest = self._latest[extra] if extra else self.evidence.latest
+        return sorted(latest.results, key=order)
 
     def results(self, extra: str | None = None) -> list[Result]:
         """The user's, then the references'."""
@@ -95,27 +111,6 @@ class Dataset:
     @property
     def statistic(self) -> Statistic:
         return Statistic.MEAN if self.mean else Statistic.MEDIAN
-
-    @property
-    def stopped(self) -> list[Result]:
-        """The latest results whose run did not reach its end."""
-        return [each for each in self.own() if each.measured_at in self._stopped]
-
-    def _noting(self, runs: Iterable[Run]) -> Iterator[Run]:
-        seen: set[tuple[Identity, str]] = set()  # a run may be named twice, or copied
-        for run in runs:
-            fresh = [each for each in run.results if (identity(each), each.measured_at) not in seen]
-            seen.update((identity(each), each.measured_at) for each in fresh)
-            self.runs += bool(fresh)
-            self._note_setups(fresh)
-            experiment = [HOST_EXPERIMENT] * any(each.contended for each in fresh)
-            for result in fresh:
-                parts = [part for part in PARTS if result.takes and getattr(result, part)]
-                for kind in (None, *experiment, *parts):
-                    self._latest[kind].add(result)
-            if not run.complete:
-                self._stopped.update(each.measured_at for each in fresh)
-            yield dataclasses.replace(run, results=fresh)
 
     def _note_setups(self, results: list[Result]) -> None:
         reached = (each for each in results if each.environment)

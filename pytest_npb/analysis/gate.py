@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..model.result import FAILED, Result
 from ..model.tolerances import Tolerances
 from .baseline import RECORD, Baseline, NotInBaseline, UnknownCase
+from .evidence import first_line
+from .selection import same_measurement
 
 if TYPE_CHECKING:
     from .change import Change
@@ -47,6 +49,11 @@ class Comparison:
     change: "Change | None" = None
     tolerance: float = 0.0
 
+    @property
+    def stale(self) -> bool:
+        """Whether the case is so much faster that it could lose a good deal and still pass."""
+        return bool(self.change and (1 + self.change.high) * (1 + 2 * self.tolerance) < 1)
+
 
 @dataclass(frozen=True)
 class Gate:
@@ -56,7 +63,7 @@ class Gate:
 
     def judge(self, new: Result) -> Comparison:
         if new.status == FAILED:
-            return Comparison(new, Verdict.FAILED, False, (new.reason or "").partition("\n")[0])
+            return Comparison(new, Verdict.FAILED, False, first_line(new))
         if not new.environment:
             return Comparison(new, Verdict.INCOMPARABLE, False, new.reason or "")
         try:
@@ -66,6 +73,9 @@ class Gate:
                 verdict = Verdict.NEW if new.takes else Verdict.SKIPPED
                 return Comparison(new, verdict, True, "not in the baseline")
             return Comparison(new, Verdict.INCOMPARABLE, False, str(absence))
+        if old.takes and same_measurement(old, new):
+            reason = "One measurement is on both sides. Name an earlier run, or the baselines."
+            return Comparison(new, Verdict.INCOMPARABLE, False, reason, old)
         if old.takes and new.takes:
             return self._judge_timings(old, new)
         if old.takes:
@@ -79,6 +89,14 @@ class Gate:
         reason = f"It was skipped when the baseline was recorded: {old.reason}. {RECORD}"
         verdict = Verdict.INCOMPARABLE if new.benchmark else Verdict.NEW
         return Comparison(new, verdict, verdict == Verdict.NEW, reason)
+
+    def suspects(self, new: Result) -> bool:
+        """Whether a timing's median is past the tolerance, which "slower" needs. It is quick."""
+        try:
+            old = self.baseline.find(new)
+        except NotInBaseline:
+            return False
+        return bool(old.takes) and new.median > old.median * (1 + self.tolerances.of(new.name))
 
     def _judge_timings(self, old: Result, new: Result) -> Comparison:
         from .change import measure_change

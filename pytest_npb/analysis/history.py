@@ -1,112 +1,165 @@
-"""Each case on each card over time, and the lasting steps in it."""
+"""Each case on each card over time: its levels, and what changed at each step between them."""
 
-import importlib.util
+import functools
 import itertools
-import math
+import operator
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ..model.environment import Environment
+from ..model.environment import CAUSES, Environment
+from ..model.result import FAILED, Result, order
 from ..model.run import Run
+from .selection import Identity, horizon, identity
+from .steps import LASTING_RUNS, find_steps
 
-LASTING = 3  # runs on each side of a step
-SMALLEST_STEP = 0.02
-PENALTY = 4  # times variance x log(runs): twice the BIC, as timings are not quite normal
-WINDOW, OVERLAP = 500, 50  # runs. The search is quadratic, so it sees only so many at once
-
-NO_SEARCH = "Steps were not looked for: that needs the package ruptures, on Python 3.11 to 3.13."
+_setup = operator.attrgetter("card", "index", "pci_bus_id", *CAUSES)
 
 
 class Point(NamedTuple):
     measured_at: str
     seconds: float
     revision: int | None
-    environment: Environment
+    environment: Environment  # shared by points alike, so its clocks and temperature are another's
+
+
+class Failure(NamedTuple):
+    measured_at: str
+    wrong: bool
 
 
 @dataclass(frozen=True)
 class Step:
     index: int  # of the first point after it
+    at: str
     before: float  # median seconds
     after: float
     causes: list[str]
+    lasting: bool  # or only in the last run or two
+
+    @property
+    def change(self) -> float:
+        return self.after / self.before - 1
 
 
 @dataclass(frozen=True)
+class Span:
+    """A stretch of runs with one driver, one kernel revision and no step."""
+
+    first: Point
+    last: Point
+    runs: int
+    seconds: float  # median
+    change: float | None  # from the span before, unless the kernels differ
+
+
+@dataclass
 class Series:
     name: str
-    points: list[Point]  # oldest first
-
-    @property
-    def card(self) -> Environment:
-        return self.points[-1].environment
+    benchmark: str | None
+    card: Environment  # as it was last seen
+    rank: tuple[int, int, int, str]  # its case's place in a table
+    points: list[Point] = field(default_factory=list)  # oldest first
+    failures: list[Failure] = field(default_factory=list)
 
     def median(self, start: int, end: int) -> float:
         return statistics.median(point.seconds for point in self.points[start:end])
 
+    @functools.cached_property
+    def revisions(self) -> list[tuple[int, int]]:
+        """Where each stretch of one kernel revision starts and ends. No step crosses one."""
+        same = itertools.groupby(self.points, lambda point: point.revision)
+        edges = itertools.accumulate((len(list(points)) for _, points in same), initial=0)
+        return list(itertools.pairwise(edges))
+
+    @functools.cached_property
     def steps(self) -> list[Step]:
-        breaks = list(_breaks(np.log([point.seconds for point in self.points])))
-        edges = [0, *breaks, len(self.points)]
-        levels = [self.median(start, end) for start, end in itertools.pairwise(edges)]
-        return [
-            Step(index, before, after, self._causes(index))
-            for index, (before, after) in zip(breaks, itertools.pairwise(levels), strict=True)
-            if abs(after / before - 1) >= SMALLEST_STEP
+        steps = []
+        for first, last in self.revisions:
+            found = find_steps([point.seconds for point in self.points[first:last]])
+            edges = [first, *(first + start for start in found), last]
+            for start, index, end in zip(edges, edges[1:], edges[2:], strict=False):
+                old, new = self.points[index - 1 : index + 1]
+                causes = new.environment.causes_since(old.environment)
+                levels = self.median(start, index), self.median(index, end)
+                lasting = end - index >= LASTING_RUNS
+                if lasting or end == len(self.points):
+                    steps.append(Step(index, new.measured_at, *levels, causes, lasting))
+        return steps
+
+    @functools.cached_property
+    def spans(self) -> list[Span]:
+        setups = [(point.environment.driver, point.revision) for point in self.points]
+        edges = {index for index in range(1, len(setups)) if setups[index] != setups[index - 1]}
+        edges |= {0, len(setups), *(step.index for step in self.steps)}
+        spans: list[Span] = []
+        for start, end in itertools.pairwise(sorted(edges)):
+            first, seconds = self.points[start], self.median(start, end)
+            alike = spans and spans[-1].last.revision == first.revision
+            change = seconds / spans[-1].seconds - 1 if alike else None
+            spans.append(Span(first, self.points[end - 1], end - start, seconds, change))
+        return spans
+
+    @functools.cached_property
+    def starting_levels(self) -> list[float]:
+        """For each point, the median of the first runs with its kernel revision."""
+        levels = []
+        for start, end in self.revisions:
+            count = max(min(LASTING_RUNS, (end - start) // 2), 1)
+            levels += [self.median(start, start + count)] * (end - start)
+        return levels
+
+    @property
+    def drift(self) -> list[float]:
+        """Each point's change from its starting level."""
+        pairs = zip(self.points, self.starting_levels, strict=True)
+        return [point.seconds / level - 1 for point, level in pairs]
+
+
+class History:
+    """Takes runs one at a time, in any order. Only medians are kept, so any store fits in memory.
+
+    A result that comes twice counts once, and one from the future not at all.
+    """
+
+    def __init__(self, runs: Iterable[Run] = ()) -> None:
+        self._horizon = horizon()
+        self._latest: dict[Identity, Result] = {}
+        self._points: dict[Identity, dict[str, Point]] = defaultdict(dict)
+        self._failures: dict[Identity, set[Failure]] = defaultdict(set)
+        self._environments: dict[object, Environment] = {}
+        for run in runs:
+            self.add(run)
+
+    def add(self, run: Run) -> None:
+        vars(self).pop("series", None)
+        for result in run.results:
+            where, at = result.environment, result.measured_at
+            if not (where and at <= self._horizon and (result.takes or result.status == FAILED)):
+                continue
+            key = identity(result)
+            if self._latest.get(key, result).measured_at <= at:
+                self._latest[key] = result
+            if result.takes:
+                where = self._environments.setdefault((_setup(where), *where.disturbances), where)
+                self._points[key][at] = Point(at, result.median, result.revision, where)
+            else:
+                self._failures[key].add(Failure(at, result.wrong))
+
+    @functools.cached_property
+    def series(self) -> list[Series]:
+        """Card by card."""
+        found = [
+            Series(
+                last.name,
+                last.benchmark,
+                last.where,
+                order(last),
+                [point for _, point in sorted(self._points[key].items())],
+                sorted(self._failures[key]),
+            )
+            for key, last in self._latest.items()
         ]
-
-    def _causes(self, index: int) -> list[str]:
-        """Noise can misplace a step by a run, so the neighbours are asked if it shows nothing."""
-        for old, new in (
-            self.points[index - 1 : index + 1],
-            self.points[index - 2 : index + 2 : 3],
-        ):
-            causes = new.environment.changes_since(old.environment)
-            if old.revision != new.revision:
-                causes.insert(0, f"kernel revision {old.revision} -> {new.revision}")
-            if causes:
-                return causes
-        return [f"the card was {each}" for each in self.points[index].environment.disturbances]
-
-
-def gather(runs: Iterable[Run]) -> list[Series]:
-    """Only medians are kept, so that a store of any length can be read."""
-    points = defaultdict(list)
-    for run in runs:
-        for each in run.results:
-            if each.takes:
-                point = Point(each.measured_at, each.median, each.revision, each.where)
-                points[each.card, each.name].append(point)
-    series = [
-        Series(name, sorted(own, key=lambda point: point.measured_at))
-        for (_, name), own in points.items()
-    ]
-    return sorted(series, key=lambda each: (each.card.label, each.card.card, each.name))
-
-
-def can_find_steps() -> bool:
-    """If not, no series has any, and the reader is to be told `NO_SEARCH`."""
-    return importlib.util.find_spec("ruptures") is not None
-
-
-def _breaks(signal: NDArray[np.float64]) -> Iterator[int]:
-    if len(signal) < 2 * LASTING or not can_find_steps():
-        return
-    import ruptures
-    from scipy import ndimage, stats
-
-    # Differences between neighbours show the noise without the steps.
-    noise = max(stats.median_abs_deviation(np.diff(signal), scale="normal") / math.sqrt(2), 1e-3)
-    penalty = PENALTY * noise**2 * math.log(len(signal))
-    # Fewer than LASTING odd runs are outvoted by their neighbours.
-    smooth = ndimage.median_filter(signal - signal[0], 2 * LASTING - 1, mode="mirror")
-    for start in range(0, len(signal), WINDOW):
-        first = max(start - OVERLAP, 0)
-        window = smooth[first : start + WINDOW + OVERLAP]
-        ends = ruptures.KernelCPD("linear", min_size=LASTING).fit_predict(window, pen=penalty)
-        yield from (first + int(end) for end in ends[:-1] if 0 <= first + end - start < WINDOW)
+        return sorted(found, key=lambda each: (each.card.label, each.card.card, each.rank))

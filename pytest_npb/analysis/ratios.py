@@ -5,17 +5,14 @@ import functools
 import itertools
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
 from ..model.grouping import grouped
 from ..model.prices import Prices
 from ..model.result import Origin, Result, order
-from ..model.tolerances import Tolerances
-from ..model.units import counted
 from .platforms import OURS, Platform, Timing, Work, platforms
-from .selection import by_card
 
 
 @dataclass(frozen=True)
@@ -214,22 +211,3 @@ def price_of(result: Result, prices: Prices | None) -> float | None:
 def platform_price(found: Platform, prices: Prices | None) -> float | None:
     by_card = {each.card: price for each in found.results if (price := price_of(each, prices))}
     return statistics.median(by_card.values()) if by_card else None
-
-
-def slow_twins(results: Iterable[Result], tolerances: Tolerances) -> Iterator[str]:
-    """A sentence for each card that is slower than the other cards of its model."""
-    timed = [each for each in results if each.takes and not (each.contended or each.on_cpu)]
-    twins = grouped(timed, lambda result: (platform(result), result.name))
-    for own in by_card(timed).values():
-        card, ratios = own[0].where, {}
-        for result in own:
-            alike = twins[platform(result), result.name]
-            others = [each.median for each in alike if each.card != card.card]
-            if others:
-                ratios[result.name] = result.median / statistics.median(others)
-        if ratios and (mean := statistics.geometric_mean(ratios.values())) > 1 + tolerances.default:
-            worst = max(ratios, key=ratios.__getitem__)
-            yield (
-                f"{card.label} is {mean - 1:.1%} slower than its twins over "
-                f"{counted(len(ratios), 'case')}, most in {worst} ({ratios[worst] - 1:+.1%})"
-            )

@@ -1,9 +1,14 @@
 """Which of many results stands for a case: the one meaning of "latest"."""
 
+import functools
 from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
 
+from ..model.environment import Place
 from ..model.grouping import grouped
 from ..model.result import Origin, Result
+
+CLOCK_SLACK = timedelta(minutes=5)
 
 Identity = tuple[bool, str | None, str | None, str]
 
@@ -13,32 +18,53 @@ def identity(result: Result) -> Identity:
     return result.origin == Origin.REFERENCE, result.card, result.implementation, result.name
 
 
+def horizon() -> str:
+    """A date after this is in the future, by more than clocks usually differ."""
+    return (datetime.now(UTC) + CLOCK_SLACK).isoformat(timespec="microseconds")
+
+
+def recency(result: Result, horizon: str) -> tuple[bool, str]:
+    """Orders results in time. One from the future comes first, so that it hides no other."""
+    return result.measured_at <= horizon, result.measured_at
+
+
+def same_measurement(one: Result, other: Result) -> bool:
+    return (identity(one), one.measured_at, one.takes) == (
+        identity(other),
+        other.measured_at,
+        other.takes,
+    )
+
+
 class Latest:
     """Takes results one at a time, in any order, and keeps the last of each `identity`."""
 
     def __init__(self, results: Iterable[Result] = ()) -> None:
-        self._held: dict[Identity, Result] = {}
+        self._held: dict[tuple[Identity, Place | None], Result] = {}
+        self._recency = functools.partial(recency, horizon=horizon())
         for result in results:
             self.add(result)
 
     def add(self, result: Result) -> None:
-        key = identity(result)
-        if self._held.get(key, result).measured_at <= result.measured_at:
+        key = identity(result), result.place
+        if self._recency(self._held.get(key, result)) <= self._recency(result):
             self._held[key] = result
 
     @property
     def results(self) -> list[Result]:
         """Oldest first."""
-        held = sorted(self._held.values(), key=lambda result: result.measured_at)
-        last_anywhere = {each.name: each for each in held}
-        last_on_card = {(each.card, each.name): each for each in held}
+        held = sorted(self._held.values(), key=self._recency)
+        last: dict[tuple[Place | str | None, str], Result] = {}
+        for result in held:
+            place = result.where.place if result.environment else result.place
+            last |= {(where, result.name): result for where in (None, place, result.card)}
 
         def stands(result: Result) -> bool:
             # One that stopped before it knew its card or its program counts until another gets on.
             if not result.card:
-                return last_anywhere[result.name] is result
+                return last[result.place, result.name] is result
             unknown = not (result.takes or result.implementation) and result.on_cpu
-            return not unknown or last_on_card[result.card, result.name] is result
+            return not unknown or last[result.card, result.name] is result
 
         return list(filter(stands, held))
 

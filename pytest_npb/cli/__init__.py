@@ -1,6 +1,7 @@
 """The `pytest-npb` command. Each module in `commands` is one subcommand."""
 
 import argparse
+import contextlib
 import importlib
 import os
 import pkgutil
@@ -12,6 +13,8 @@ import pytest
 from .. import __version__
 from ..storage.files import FileError
 from . import commands
+
+CANNOT_TELL = 2
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -28,16 +31,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
         subparser = subparsers.add_parser(name, help=command.__doc__, description=command.__doc__)
         command.add_arguments(subparser)
         subparser.set_defaults(run=command.run)
-    options = parser.parse_args(arguments)
     try:
+        options = parser.parse_args(arguments)
         status: int = options.run(options)
         sys.stdout.flush()
-    except (FileError, pytest.UsageError) as error:
-        commands.complain(str(error))
-        return 2
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # as after `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 2
+    except Exception as error:  # a traceback would exit 1, which means that something was found
+        _report(error)
+        return CANNOT_TELL
     return status
+
+
+def _report(error: Exception) -> None:
+    with contextlib.suppress(OSError):  # stderr may be on the same full disk
+        if isinstance(error, FileError | pytest.UsageError):
+            commands.complain(str(error))
+        elif not isinstance(error, BrokenPipeError):  # as after `| head`
+            commands.complain(f"{type(error).__name__}: {error}")
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # Python would try again as it exits, and change the exit status
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

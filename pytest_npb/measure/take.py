@@ -29,6 +29,10 @@ BATCH_SECONDS = 0.05  # of runs between two waits for the device, while energy i
 
 
 class WrongResult(Exception):
+    """A case gave no result that can be used."""
+
+
+class WrongAnswer(WrongResult):
     """The message lists each quantity with its value, reference, error and tolerance."""
 
 
@@ -131,5 +135,5 @@ def _verify(outcome: Outcome) -> Outcome:
         lines = [str(check) for check in outcome.failures] or ["there are no reference values"]
         if (hidden := len(lines) - MAX_FAILURES_SHOWN) > 0:
             lines[MAX_FAILURES_SHOWN:] = [f"and {hidden} more"]
-        raise WrongResult("Wrong result: " + "\n".join(lines))
+        raise WrongAnswer("Wrong result: " + "\n".join(lines))
     return outcome

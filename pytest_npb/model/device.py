@@ -24,6 +24,10 @@ class DeviceChoice:
         """As the user writes it."""
         return self.index if self.is_gpu else self.kind
 
+    @property
+    def slot(self) -> str:
+        return f"gpu{self.index}" if self.is_gpu else self.kind
+
 
 FIRST_GPU, EMULATOR, HOST_CPU = DeviceChoice.gpu(0), DeviceChoice("emulated"), DeviceChoice("cpu")
 

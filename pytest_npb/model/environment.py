@@ -42,6 +42,10 @@ class Place:
     host: str | None
     slot: str  # gpu1, cpu or emulated
 
+    @property
+    def is_gpu(self) -> bool:
+        return self.slot not in (CPU, EMULATED)
+
 
 @dataclass(frozen=True, slots=True)
 class Environment:
@@ -142,6 +146,11 @@ class Environment:
             for label, before, after in pairs
             if before != after and None not in (before, after)
         ]
+
+    def causes_since(self, old: Self) -> list[str]:
+        """What could explain a change of speed: only what is new."""
+        new = [each for each in self.disturbances if each not in old.disturbances]
+        return self.changes_since(old) + [f"the card was {each}" for each in new]
 
     def anonymous(self) -> Self:
         compiler = self.compiler and re.sub(PATH, "...", self.compiler)  # as a user's build has it

@@ -53,7 +53,7 @@ class Option:
                 folder = config.rootpath if given is None else config.invocation_params.dir
                 return folder / Path(text).expanduser()
             return self.parse(text)
-        except (TypeError, ValueError) as error:
+        except (RuntimeError, TypeError, ValueError) as error:  # ~nobody is the first
             source = f"{self.key} in {config.inipath or '-o'}" if given is None else self.flag
             raise pytest.UsageError(f"{source}: {error}") from None
 

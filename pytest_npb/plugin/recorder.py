@@ -1,34 +1,54 @@
-"""Gathers the results, keeps them in the store, and sees that no empty run ends green."""
+"""Gathers the results, keeps them in the store, and ends the run as its findings demand."""
 
 import contextlib
+import dataclasses
 import functools
+import platform
+from collections.abc import Iterable
 from typing import Any
 
 import pytest
 from pytest_benchmark.utils import get_commit_info
 
-from ..analysis.baseline import save_baseline
-from ..analysis.gate import Comparison
+from ..analysis.evidence import Evidence
+from ..analysis.judgement import Judgement, judge, judge_alone
+from ..analysis.promotion import NoBaseline, promote
 from ..model.case import Case
-from ..model.result import FAILED, VERIFIED, Result
-from ..model.run import Run
+from ..model.result import FAILED, Result
+from ..model.run import CardsAsked, Run, Scope
 from ..model.units import counted
 from ..storage.files import FileError, write_run
+from ..views.verdicts import refusals
 from .context import Context
-from .ids import TEST_ID
+from .ids import TEST_ID, wants_npb_tests
 
 
 class Recorder:
+    """Lives in the one process that writes files: pytest's own, or xdist's controller.
+
+    The run is stored as incomplete before anything is measured, so that however it dies, no
+    earlier run stands in for it. Its scope is filled in by collection, and its file is replaced
+    after each result. At the end it is judged, may become the baseline, and sets the exit status.
+    """
+
     def __init__(self, context: Context) -> None:
         self.context = context
+        settings = context.settings
         self.results: list[Result] = []
         self.notices: list[str] = []  # these three are for the closing summary
         self.warnings = list(context.gate.baseline.faults.values()) if context.gate else []
         self.errors: list[str] = []
+        host = None if settings.anonymous else platform.node()
+        self._scope = Scope(host=host, cards=_cards_asked(context))
         self._complete = False
+        self._recording = not (context.dry_run or context.skipping)
+        self._asked = bool(
+            wants_npb_tests(context.config) or context.gate or settings.save_baseline
+        )
         self._path = context.store.new_run_path()
+        self._stored = False
         self._store_fault: str | None = None
-        if context.settings.save_baseline and not context.dry_run:
+        if settings.save_baseline and not context.dry_run:
             try:
                 context.store.require_writable_baseline()
             except FileError as error:
@@ -36,19 +56,47 @@ class Recorder:
 
     @property
     def run(self) -> Run:
-        return Run(self.results, self._complete, self._commit)
+        return Run(self.results, self._complete, self._commit, self._scope)
 
     @functools.cached_property
-    def comparisons(self) -> list[Comparison]:
+    def judgement(self) -> Judgement:
         """For when the run has ended."""
-        gate = self.context.gate
-        judged = [result for result in self.results if result.card and not result.contended]
-        return list(map(gate.judge, judged)) if gate else []
+        evidence = Evidence([self.run] if self._recording and (self._asked or self.results) else [])
+        if gate := self.context.gate:
+            return judge(evidence, gate)
+        return judge_alone(evidence, self.context.settings.tolerances)
 
     @functools.cached_property
     def _commit(self) -> dict[str, Any]:
         commit = get_commit_info()  # type: ignore[no-untyped-call]
         return {key: commit[key] for key in ("id", "branch", "dirty") if key in commit}
+
+    @pytest.hookimpl(tryfirst=True)  # before the header asks a driver that may hang
+    def pytest_sessionstart(self) -> None:
+        self._write()
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.skipped and isinstance(report.longrepr, tuple):
+            reason = report.longrepr[2].removeprefix("Skipped: ")
+            self._scope.uncollected[report.nodeid] = (
+                "..." if self.context.settings.anonymous else reason
+            )
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        own = [
+            item for item in session.items if "gpu_benchmark" in getattr(item, "fixturenames", ())
+        ]
+        self._expect([item.nodeid for item in session.items], [item.nodeid for item in own])
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
+        if not self._scope.cases:  # every worker collects the same
+            self._expect(ids, [])
+
+    def _expect(self, test_ids: Iterable[str], own_tests: list[str]) -> None:
+        cases = [match["case"] for match in map(TEST_ID.fullmatch, test_ids) if match]
+        self._scope = dataclasses.replace(self._scope, cases=[*dict.fromkeys(cases + own_tests)])
+        self._write()
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if plain := getattr(report, "npb", None):
@@ -61,63 +109,58 @@ class Recorder:
         self._record(blank.without_timing(FAILED, str(report.longrepr)))
 
     def _record(self, result: Result) -> None:
-        if not (self.context.dry_run or self.context.skipping):
-            self.results.append(result.anonymous() if self.context.settings.anonymous else result)
+        result = result.anonymous() if self.context.settings.anonymous else result
+        if self._recording and not (result.wrong and result in self.results):  # a rerun repeats it
+            self.results.append(result)
             self._write()
 
     def _write(self) -> None:
-        if self.context.timing and any(result.card for result in self.results):
+        worth_keeping = self._asked or any(result.card for result in self.results)
+        if self._recording and self.context.timing and worth_keeping:
             try:
                 write_run(self._path, self.run)
-                self._store_fault = None
+                self._stored, self._store_fault = True, None
             except FileError as error:
                 self._store_fault = f"The run is not in the store. {error}"
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)  # before pytest-benchmark writes its JSON
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> Any:
         ended = exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
-        self._complete = ended and not (session.shouldfail or session.shouldstop)
+        all_in = {result.name for result in self.results} >= set(self._scope.cases)
+        self._complete = ended and all_in and not (session.shouldfail or session.shouldstop)
         self._write()
         if self._store_fault:
             self.warnings.append(self._store_fault)
-        elif self.context.timing and any(result.card for result in self.results):
+        elif self._stored:
             self.notices.append(f"Stored as {self.shown(self._path)}")
-        if not self.context.dry_run:
-            if self.context.settings.save_baseline:
-                self._save_baseline()
-            if exitstatus == pytest.ExitCode.OK:
-                self._require_evidence()
-                if self.errors:
-                    session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        if self._recording and self.context.settings.save_baseline:
+            self._save_baseline()
+        if exitstatus == pytest.ExitCode.OK and (self.errors or not self.judgement.passed):
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
         return (yield)
 
     def _save_baseline(self) -> None:
         try:
-            timed = save_baseline(self.context.store, self.results)
+            promotion = promote(self.run)
+            self.context.store.write_baselines(promotion.results)
+        except NoBaseline as error:
+            self.errors.append(f"No baseline was saved: {error}.")
         except FileError as error:
             self.errors.append(f"The baseline was not saved. {error}")
-            return
-        if not timed:
-            self.errors.append("No baseline was saved: no case was verified and timed.")
         else:
-            place = self.shown(self.context.store.baselines)
-            self.notices.append(f"Saved {counted(timed, 'result')} as the baseline, in {place}")
-
-    def _require_evidence(self) -> None:
-        ours = [result for result in self.results if result.benchmark]
-        on_gpu = [result for result in ours if not result.on_cpu]  # the CPU cannot vouch for them
-        statuses = {result.status for result in on_gpu or ours}
-        if statuses and VERIFIED not in statuses:
-            self.errors.append(
-                "Nothing was verified: every NPB test on the device was skipped, so the run fails."
-            )
-        elif self.context.gate and not any(each.change for each in self.comparisons):
-            self.errors.append(
-                "The gate compared nothing, so the run fails. Select a case that the baseline "
-                "holds, or record one with --npb-save-baseline."
-            )
+            self.errors += refusals(promotion, self.shown(self._path))
+            if promotion.timings:
+                saved, place = counted(promotion.timings, "result"), self.context.store.baselines
+                self.notices.append(f"Saved {saved} as the baseline, in {self.shown(place)}")
 
     def shown(self, path: Any) -> Any:
         with contextlib.suppress(ValueError):
             return path.relative_to(self.context.config.invocation_params.dir)
         return path
+
+
+def _cards_asked(context: Context) -> CardsAsked:
+    devices = context.settings.devices
+    if devices.every_gpu:
+        return CardsAsked.ALL
+    return CardsAsked.NAMED if devices.is_given else CardsAsked.ANY

@@ -27,9 +27,10 @@ class Reporting:
         recorder = self._recorder
         if recorder.context.dry_run:
             return
-        dataset = Dataset(recorder.context.settings, comparisons=recorder.comparisons)
+        dataset = Dataset(recorder.context.settings)
         dataset.warnings = [*recorder.errors, *recorder.warnings]
         dataset.read([recorder.run])
+        dataset.judgement = recorder.judgement
         try:
             write_report(self._path, dataset)
         except FileError as error:

@@ -10,20 +10,23 @@ import pytest
 
 from npb_kernels.devices import DeviceError
 
+from ..analysis.findings import Severity
 from ..analysis.gate import Comparison
-from ..analysis.ratios import slow_twins
 from ..analysis.selection import by_card
 from ..model.result import SKIPPED, Result, order
 from ..model.settings import Settings
 from ..model.units import counted
 from ..views import timings as findings
-from ..views.text import terminal_table
+from ..views.comparison import dates_line
+from ..views.findings import finding_line
+from ..views.text import inert, printable, terminal_table
 from ..views.timings import Line
 from ..views.verdicts import comparison_table, notes, tally
 from .ids import wants_npb_tests
 from .recorder import Recorder
 
 WIDTH = 100
+COLOURS = {Severity.FAULT: "red", Severity.DOUBT: "red", Severity.WARNING: "yellow"}
 UNSHARED = 0.9  # of a contended core: a sandbox can accept an affinity and ignore it
 EMULATED_NOTICE = (
     "EMULATED ON THE CPU: this checks the kernels, but its times say nothing of any GPU."
@@ -60,11 +63,13 @@ class Summary:
         for text, colour in lines:
             markup = {colour: True, "bold": True} if colour else {}
             for line in text.splitlines() or [""]:
-                fitted = textwrap.fill(line, WIDTH, subsequent_indent="  ", break_on_hyphens=False)
-                terminalreporter.write_line(fitted, **markup)
+                fitted = textwrap.fill(
+                    printable(line), WIDTH, subsequent_indent="  ", break_on_hyphens=False
+                )
+                terminalreporter.write_line(inert(fitted), **markup)
 
     def _lines(self) -> Iterator[Line]:
-        recorder, settings = self._recorder, self._context.settings
+        recorder = self._recorder
         results = sorted(recorder.results, key=order)
         cards = by_card(result for result in results if result.card).values()
         for own in sorted(cards, key=lambda own: (own[0].on_cpu, own[0].where.label)):
@@ -72,10 +77,19 @@ class Summary:
         yield from findings.across_devices(results)
         if any(own[0].where.emulated for own in cards):
             yield EMULATED_NOTICE, "yellow"
-        twins = slow_twins(results, settings.tolerances)
-        yield from ((text, "yellow") for text in [*twins, *recorder.warnings])
+        for finding in recorder.judgement.findings[::-1]:  # the worst last, where the eye is
+            yield finding_line(finding), COLOURS.get(finding.kind.severity)
+        yield from ((text, "yellow") for text in [*self._idle_flags(), *recorder.warnings])
         yield from ((text, None) for text in recorder.notices)
         yield from ((text, "red") for text in recorder.errors)
+
+    def _idle_flags(self) -> Iterator[str]:
+        """Someone who gives these expects a gate."""
+        settings, given = self._context.settings, self._context.config.getoption
+        if not (settings.compare or settings.save_baseline):
+            for key in filter(given, ("npb_baseline", "npb_tolerance", "npb_allow_noisy")):
+                flag = f"--{key.replace('_', '-')}"
+                yield f"{flag} was given without --npb-compare, so nothing was gated."
 
     def _card_lines(self, results: list[Result]) -> Iterator[Line]:
         where = next((each for each in results if each.takes), results[0]).where
@@ -83,7 +97,9 @@ class Summary:
         where = dataclasses.replace(where, libraries=", ".join(sorted(set().union(*used))))
         yield f"{where.description}\n{where.versions}", None
         yield from findings.of_one_card(results)
-        gated = [each for each in self._recorder.comparisons if each.new.card == where.card]
+        gated = [
+            each for each in self._recorder.judgement.comparisons if each.new.card == where.card
+        ]
         gated.sort(key=lambda each: order(each.new))
         yield from ((text, None) for text in _gate_lines(gated))
         yield "", None
@@ -118,4 +134,6 @@ def _gate_lines(comparisons: list[Comparison]) -> Iterator[str]:
     if comparisons:
         yield f"\n{terminal_table(comparison_table('', comparisons))}"
         yield f"Gate: {tally(comparisons)}"
+        olds = [each.old for each in comparisons if each.old]
+        yield f"  {dates_line(olds, [each.new for each in comparisons])}"
         yield from dict.fromkeys(f"  {note}" for each in comparisons for note in notes(each))

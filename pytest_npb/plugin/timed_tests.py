@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import platform
 from collections.abc import Callable, Generator, Iterator
 
 import pytest
@@ -12,8 +13,9 @@ from ..analysis.gate import takes_wanted
 from ..measure.memory import DoesNotFit
 from ..measure.programs import NoProgram
 from ..measure.rounds import Rounds
-from ..measure.take import WrongResult
+from ..measure.take import WrongAnswer, WrongResult
 from ..model.device import DeviceChoice
+from ..model.environment import Place
 from ..model.result import FAILED, SKIPPED, Result, now
 from ..views.verdicts import failure_message
 from .context import Context
@@ -37,7 +39,8 @@ class TimedTest:
         self.result = self._blank = blank
 
     def begin(self) -> None:
-        self.result = dataclasses.replace(self._blank, measured_at=now())
+        if not self.result.wrong:
+            self.result = dataclasses.replace(self._blank, measured_at=now())
         self.waiting = self.context.progress(self.result.name)
 
     @contextlib.contextmanager
@@ -88,10 +91,19 @@ class TimedTest:
                 where = self.context.pool.describe(self.device, self.waiting)
                 self.result = dataclasses.replace(self.result, environment=where)
         reason = str(error or report.longrepr) or repr(error)
-        self.result = self.result.without_timing(SKIPPED if report.skipped else FAILED, reason)
+        # An assertion of the user's is that test's verification, unless it is expected to fail.
+        asserted = isinstance(error, AssertionError) and report.failed and report.when == "call"
+        wrong = asserted or isinstance(error and error.__context__, WrongAnswer)
+        status = SKIPPED if report.skipped and not wrong else FAILED
+        place = None if self.result.environment else Place(platform.node(), self.device.slot)
+        self.result = dataclasses.replace(
+            self.result.without_timing(status, reason), wrong=wrong, place=place
+        )
 
     def objection(self) -> str | None:
-        """Why the gate fails a test that otherwise passed or was skipped."""
+        """Why a test fails that otherwise passed or was skipped."""
+        if self.result.wrong:  # though it is marked xfail
+            return self.result.reason
         if self.result.contended or not (self.context.gate and self.result.environment):
             return None
         comparison = self.context.gate.judge(self.result)
@@ -109,7 +121,7 @@ class TimedTestHooks:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
-        if "gpu_benchmark" in getattr(item, "fixturenames", ()):
+        if "gpu_benchmark" in getattr(item, "fixturenames", ()) and TIMED_TEST not in item.stash:
             blank = Result(name=item.nodeid)
             item.stash[TIMED_TEST] = TimedTest(self._context, blank, self._context.pool.own_device)
         if timed := item.stash.get(TIMED_TEST, None):
@@ -118,8 +130,11 @@ class TimedTestHooks:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        timed = item.stash.get(TIMED_TEST, None)
+        if timed and timed.result.wrong:  # a faulty card is wrong only now and then
+            pytest.fail(f"{timed.result.reason}\nNo rerun undoes a wrong answer.", pytrace=False)
         yield
-        if (timed := item.stash.get(TIMED_TEST, None)) and timed.result.status == SKIPPED:
+        if timed and timed.result.status == SKIPPED:
             pytest.fail("The test asks for gpu_benchmark but timed nothing.", pytrace=False)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 import uuid
 from collections.abc import Callable, Iterator
@@ -17,6 +18,9 @@ from .encoding import encode
 from .references import is_reference
 
 MAX_FILE_BYTES = 256 * 2**20
+MAX_OBJECTS = 3_000_000  # a result has about a dozen
+STORE, BASELINES = ".npb", "baselines"  # folders
+JSON_FILE = re.compile(r"[^.].*\.json", re.IGNORECASE | re.DOTALL)
 
 
 class FileError(Exception):
@@ -31,11 +35,24 @@ def accessing(path: Path, verb: str) -> Iterator[None]:
         raise FileError(f"{path}: cannot be {verb}: {error.strerror or error}") from None
 
 
+def read_bytes(path: Path) -> bytes:
+    """A pipe has no size to ask for, so the limit is on what is read."""
+    with accessing(path, "read"), path.open("rb") as file:
+        too_large = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES
+        content = bytearray()
+        while not too_large and (chunk := file.read(2**20)):
+            content += chunk
+            too_large = len(content) > MAX_FILE_BYTES
+    if too_large:
+        raise FileError(f"{path}: larger than the limit of {format_bytes(MAX_FILE_BYTES)}")
+    return bytes(content)
+
+
 def read_run(path: Path) -> Run:
-    with accessing(path, "read"):
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise FileError(f"{path}: larger than the limit of {format_bytes(MAX_FILE_BYTES)}")
-        content = path.read_bytes()
+    content = read_bytes(path)
+    # An empty object takes three bytes of a file, and over twenty times that in memory.
+    if content.count(b"{") + content.count(b"[") > MAX_OBJECTS:
+        raise FileError(f"{path}: more than the limit of {MAX_OBJECTS:,} objects and lists")
     try:
         document = json.loads(content)
     except (RecursionError, ValueError) as error:
@@ -45,23 +62,44 @@ def read_run(path: Path) -> Run:
     except ValueError as error:
         raise FileError(f"{path}: {error}") from None
     if is_reference(path):
-        return Run([replace(result, origin=Origin.REFERENCE) for result in run.results])
-    return run
+        run = Run([replace(result, origin=Origin.REFERENCE) for result in run.results])
+    return replace(run, source=str(path))
 
 
 def read_runs(path: Path, complain: Callable[[str], None]) -> Iterator[Run]:
     """The runs in a file, a store or any folder, one at a time. A folder may hold bad files."""
-    if not path.is_dir():
+    if not is_folder(path):
         yield read_run(path)
         return
-    folder = path / "runs" if (path / "runs").is_dir() else path
-    for file in sorted(folder.rglob("*.json")):
-        if file.parent != path and file.match("baselines/*"):
+    for file in json_files(path, complain):
+        if file.parent != path and file.parent.name == BASELINES:
             continue  # a store's baselines repeat its runs
         try:
             yield read_run(file)
         except FileError as error:
             complain(str(error))
+
+
+def is_folder(path: Path) -> bool:
+    with accessing(path, "read"):
+        return path.is_dir()
+
+
+def json_files(folder: Path, complain: Callable[[str], None]) -> list[Path]:
+    """At any depth, less hidden ones such as macOS's `._a.json`. Links are followed, once."""
+
+    def unreadable(error: OSError) -> None:
+        complain(f"{error.filename}: cannot be read: {error.strerror}")
+
+    found, seen = [], set()
+    for parent, folders, files in os.walk(folder, onerror=unreadable, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith(".") or name == STORE)
+        found += [Path(parent, name) for name in files if JSON_FILE.fullmatch(name)]
+    return sorted(found)
 
 
 def require_writable(folder: Path, named: Path) -> None:

@@ -1,5 +1,6 @@
 """The folder that keeps every run, and a baseline for each card."""
 
+import contextlib
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,7 +12,16 @@ from filelock import FileLock
 
 from ..model.result import Result
 from ..model.run import Run
-from .files import FileError, accessing, read_run, require_writable, write_run
+from .files import (
+    BASELINES,
+    FileError,
+    accessing,
+    is_folder,
+    json_files,
+    read_run,
+    require_writable,
+    write_run,
+)
 
 LOCK_SECONDS = 60
 
@@ -23,23 +33,23 @@ class Store:
 
     @property
     def baselines(self) -> Path:
-        return self.baseline_file or self.folder / "baselines"
+        return self.baseline_file or self.folder / BASELINES
 
     def new_run_path(self) -> Path:
         moment = datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%fZ")
         return self.folder / "runs" / f"{moment}-{uuid.uuid4().hex[:8]}.json"
 
     def latest_run_path(self) -> Path:
-        if not (paths := list((self.folder / "runs").glob("*.json"))):
+        if not (paths := _files_in(self.folder / "runs")):
             raise FileError(f"{self.folder}: no run is stored there")
         return max(paths)
 
     def read_baselines(self) -> tuple[list[Result], dict[str, str]]:
         """The results, and for each card whose file is bad, why. Raises `FileError` with none."""
-        if self.baseline_file and self.baseline_file.exists():
+        if self.baseline_file and _exists(self.baseline_file):
             return read_run(self.baseline_file).results, {}
         results, faults = [], {}
-        for file in sorted(self.baselines.glob("*.json")):
+        for file in _files_in(self.baselines):
             try:
                 results += read_run(file).results
             except FileError as error:
@@ -50,7 +60,7 @@ class Store:
 
     def require_writable_baseline(self) -> None:
         """Finds out before a long run what saving would find out after it."""
-        if self.baseline_file and self.baseline_file.exists():
+        if self.baseline_file and _exists(self.baseline_file):
             read_run(self.baseline_file)
         folder = self.baseline_file.parent if self.baseline_file else self.baselines
         require_writable(folder, folder)
@@ -65,8 +75,28 @@ class Store:
         for path, new in by_file.items():
             lock = FileLock(path.with_name(f".{path.name}.lock"), LOCK_SECONDS, mode=0o666)
             with accessing(path, "written"), lock:
-                held = {old.key: old for old in read_run(path).results} if path.exists() else {}
+                held = {old.key: old for old in read_run(path).results} if _exists(path) else {}
                 for result in new:
                     if result.takes or not held.get(result.key, result).takes:
                         held[result.key] = result
                 write_run(path, Run(list(held.values()), is_baseline=True))
+
+
+def baseline_files(path: Path) -> list[Path]:
+    """Of a store, or of a fleet's stores gathered in one folder."""
+    files = json_files(path, lambda fault: None) if is_folder(path) else []  # its runs will say
+    return [file for file in files if file.parent != path and file.parent.name == BASELINES]
+
+
+def _exists(path: Path) -> bool:
+    with accessing(path, "read"), contextlib.suppress(FileNotFoundError):
+        return bool(path.stat())  # where `exists` would take a loop of links for nothing
+    return False
+
+
+def _files_in(folder: Path) -> list[Path]:
+    def fail(fault: str) -> None:
+        raise FileError(fault)
+
+    files = json_files(folder, fail) if is_folder(folder) else []
+    return [file for file in files if file.parent == folder]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .table import Table
-from .text import csv_table, markdown_table, markdown_text, printable, terminal_table
+from .text import csv_table, inert, markdown_table, markdown_text, printable, terminal_table
 
 FORMATS = ("table", "markdown", "csv", "json")
 
@@ -18,19 +18,28 @@ class Output:
     tables: list[Table] = field(default_factory=list)  # for people
     remarks: list[str] = field(default_factory=list)
     data: dict[str, list[Record]] = field(default_factory=dict)  # for programs; CSV has the first
+    opening: list[str] = field(default_factory=list)  # the findings, before any detail
 
     def render(self, form: str) -> str:
         if form == "json":
-            document: dict[str, Any] = {"summary": self.headline, "remarks": self.remarks}
+            document: dict[str, Any] = {
+                "summary": self.headline,
+                "remarks": self.opening + self.remarks,
+            }
             return json.dumps(document | self.data, indent=2)
         if form == "csv":
             return csv_table(Table.of("", next(iter(self.data.values()), [])))
         if form == "markdown":
-            parts = [f"### {markdown_text(self.headline)}"]
+            parts = [f"### {markdown_text(self.headline)}", _bullets(self.opening)]
             for table in self.tables:
                 parts += [markdown_text(table.title), markdown_table(table)]
-            parts.append("\n".join(f"- {markdown_text(remark)}" for remark in self.remarks))
+            parts.append(_bullets(self.remarks))
         else:
-            parts = [f"{printable(each.title)}\n{terminal_table(each)}" for each in self.tables]
+            parts = ["\n".join(map(printable, self.opening))]
+            parts += [f"{printable(each.title)}\n{terminal_table(each)}" for each in self.tables]
             parts += ["\n".join(map(printable, self.remarks)), printable(self.headline)]
-        return "\n\n".join(filter(None, parts))
+        return inert("\n\n".join(filter(None, parts)))
+
+
+def _bullets(lines: list[str]) -> str:
+    return "\n".join(f"- {markdown_text(line)}" for line in lines)

@@ -48,6 +48,11 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
+def inert(text: str) -> str:
+    """With nothing that a CI runner would take for a command, as GitHub's takes `::error::`."""
+    return re.sub(r"(?m)^(\s*:)(?=:)|##(?=\w*\[)", r"\g<0> ", text)
+
+
 def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~#!$@]|:(?=\S)|(?<=www)\.", r"\\\g<0>", printable(text))
 

@@ -1,14 +1,18 @@
 """The gate's comparisons in words and as a table."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..analysis.gate import Comparison, Verdict
+from ..analysis.promotion import Promotion
 from ..analysis.regression import Culprit, culprits
 from ..model.result import Result
 from .numbers import format_change, format_seconds
 from .table import Column, Table, time_column
+from .text import listed
 
 if TYPE_CHECKING:
     from ..analysis.change import Change
@@ -75,6 +79,15 @@ def notes(comparison: Comparison) -> list[str]:
         found.append(f"no baseline of its own: used that of {before.label}, the same model")
     found += [f"the card was {each}" for each in after.disturbances]
     return found + [f"the baseline's card was {each}" for each in before.disturbances]
+
+
+def refusals(promotion: Promotion, run: Path) -> list[str]:
+    return [
+        f"No baseline was saved for {card.label}: it was {listed(reasons)}, so a slower card "
+        f"would pass. Record it on an idle, cool card. To insist: pytest-npb promote --force "
+        f"{shlex.quote(str(run))}"
+        for card, reasons in promotion.refused.items()
+    ]
 
 
 def explain(old: Result, new: Result) -> str | None:

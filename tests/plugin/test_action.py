@@ -104,7 +104,7 @@ def test_a_first_run_a_recording_a_pass_and_a_regression(project, tmp_path):
     assert not regression.passed
     assert regression.summary.startswith("### Regression: 1 same, 1 slower")
     assert regression.log.count("::error") == 1
-    assert "::error title=pytest-npb::mg-S-graph: slower" in regression.log
+    assert "::error title=pytest-npb::Slower than the baseline: mg-S-graph" in regression.log
     assert regression.uploaded == {"run.json", "junit.xml", "summary.md"}
 
 

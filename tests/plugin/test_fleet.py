@@ -71,9 +71,9 @@ def test_a_box_of_four_mixed_cards_with_a_crash_and_a_slow_card(project, box):
     box.set(cards=cards, faults={"cg-graph": "kill pytest once"})
     result = project.run(f"{options} --npb-compare --benchmark-json=out.json")
     result.stdout.fnmatch_lines(
-        ["replacing crashed worker*", "* gpu1 is 20.0% slower than its twins*"]
+        ["replacing crashed worker*", "Slower than the baseline: * on * gpu1, +20.0%*"]
     )
-    assert len(re.findall("slower than its twins", result.stdout.str())) == 1
+    assert len(re.findall("Slower than", result.stdout.str())) == 1
     slower = {name for name, text in project.failures.items() if "slower" in text}
     assert {"test_npb[ep-C-graph-gpu1]", "test_npb[ft-C-graph-gpu1]"} <= slower
     assert all("gpu1" in name for name in slower)
@@ -127,7 +127,7 @@ def test_other_hosts_join_and_need_not_see_the_store(project, box, tmp_path):
     ):
         result = project.run(f"--npb-bench=ep {GRAPH} --npb-compare --dist=each {east} {west}")
     result.assert_outcomes(passed=1, failed=1)
-    result.stdout.fnmatch_lines(["west gpu0 is 50.0% slower than its twins*"])
+    result.stdout.fnmatch_lines(["Slower than the baseline: * on west gpu0, +50.0%*"])
     places = {(each.where.host, each.where.uuid) for each in project.last_run.results}
     assert places == {("east", UUID.format(1)), ("west", UUID.format(2))}
     assert not list(tmp_path.glob("*st/**/.npb"))

@@ -103,7 +103,7 @@ def test_a_gate_that_compared_nothing_fails(project, box):
     result = project.run("--npb-compare")
     result.assert_outcomes(passed=1)
     assert result.ret == 1
-    result.stdout.fnmatch_lines(["The gate compared nothing*"])
+    result.stdout.fnmatch_lines(["Nothing compared*"])
 
 
 @pytest.mark.parametrize(

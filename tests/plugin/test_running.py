@@ -124,4 +124,4 @@ class TestMemory:
         result = project.run(f"{self.GRAPH} --npb-vram=1KiB .")
         result.assert_outcomes(passed=1, skipped=2)
         assert result.ret == 1
-        result.stdout.fnmatch_lines(["Nothing was verified*"])
+        result.stdout.fnmatch_lines(["Nothing verified*"])

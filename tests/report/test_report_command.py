@@ -33,7 +33,9 @@ def test_a_store_is_judged_by_its_own_baseline_and_the_projects_tolerance(folder
     store(folder / ".npb", [[timed("cg-A-graph", 1.2, on=1)], [timed("ep-C-graph", 1)]])
     Store(folder / ".npb").write_baselines([timed("cg-A-graph", 1)])
     assert main(["report", "--output", "out/report.html"]) == 0
-    assert "1 case regressed, cg-A-graph by 20.0%" in words(folder / "out/report.html")
+    assert "Slower than the baseline: cg-A-graph on node1 gpu0, +20.0%" in words(
+        folder / "out/report.html"
+    )
 
     (folder / "pytest.ini").write_text("[pytest]\nnpb_tolerance = 30%\n")
     main(["report", ".npb", "--output", "out/report.html"])
@@ -46,7 +48,12 @@ def test_the_options_reach_the_page(folder):
     options = ["--baseline=old", "--against=small", "--mean", "--price=Big GPU=9000"]
     assert main(["report", "new", "--output=r.html", *options]) == 0
     page = words(folder / "r.html")
-    for expected in ("by 100.0%", "faster than Small GPU", "mean of 3 rounds", "price of 9,000"):
+    for expected in (
+        "+100.0% since",
+        "faster than Small GPU",
+        "mean of 3 rounds",
+        "price of 9,000",
+    ):
         assert expected in page
 
 
@@ -55,7 +62,7 @@ def test_a_damaged_file_in_a_store_is_named_in_the_report(folder, capsys):
     (folder / "s/runs/cut.json").write_text('{"benchmarks": [')
     assert main(["report", "s", "--output=r.html"]) == 0
     assert "cut.json: cut off" in capsys.readouterr().err
-    assert "Left out: s/runs/cut.json: cut off" in words(folder / "r.html")
+    assert "Unreadable: s/runs/cut.json: cut off" in words(folder / "r.html")
 
 
 @pytest.mark.parametrize(
@@ -91,7 +98,7 @@ def test_a_run_that_fails_has_a_report_that_says_why(pytester, folder):
     outcome = pytester.runpytest(*EP, "--npb-vram=1", "--npb-report=run.html")
     assert outcome.ret == pytest.ExitCode.TESTS_FAILED
     page = words(folder / "run.html")
-    assert "was skipped, so the run fails" in page
+    assert "Nothing verified: ep-S-graph" in page
     assert "(--npb-vram)" in page
 
 

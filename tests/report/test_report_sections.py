@@ -34,8 +34,8 @@ from pytest_npb.views.table import Cell, Table
 def study_of(*runs, baseline=None, reference=None, **choices):
     dataset = Dataset(**choices)
     dataset.read(run if isinstance(run, Run) else Run(run) for run in runs)
-    if baseline:
-        dataset.judge(Gate(Baseline(baseline), Tolerances(), allow_noisy=False))
+    gate = Gate(Baseline(baseline or []), Tolerances(), allow_noisy=False)
+    dataset.judge(gate, every_case=bool(baseline))
     if reference:
         dataset.add_reference(
             "big", Run([dataclasses.replace(each, origin=Origin.REFERENCE) for each in reference])
@@ -77,7 +77,10 @@ def test_the_verdict_counts_each_outcome():
     verdict = sections.verdict.section(study_of(now, baseline=before))
     assert counts(verdict) == [2, 1, 1, 1]
     assert verdict.tone == "bad"
-    assert "1 case failed: is-A-graph. 1 case regressed, cg-A-graph by 20.0%." in verdict.finding
+    assert verdict.lines[0].text.startswith("Failed: is-A-graph on node1 gpu0")
+    assert verdict.lines[1].text.startswith(
+        "Slower than the baseline: cg-A-graph on node1 gpu0, +20.0%"
+    )
     trouble = [row[:2] for row in rows(verdict, "need a look")]
     assert trouble[:2] == [["is-A-graph", "failed"], ["cg-A-graph", "slower"]]
     assert ["ft-A-graph", "skipped"] in trouble
@@ -199,7 +202,8 @@ def test_a_fleet_has_a_column_for_each_model_and_its_slow_card_named():
     fleet = [timed("cg-A-graph", 3 if card.host == "node4" else 1, card) for card in cards]
     section = sections.gpus.section(study_of([*fleet, timed("cg-A-graph", 2, SMALL)]))
     assert "is 2.00x slower than Big GPU (median of 9 cards)" in section.finding
-    assert "node4 gpu0 is 200.0% slower than its twins" in section.cautions[0]
+    (slow,) = sections.verdict.section(study_of(fleet)).lines
+    assert slow.text.startswith("Slower than its twins: cg-A-graph on node4 gpu0, +200.0%")
 
 
 def test_the_fit_matrix_tells_what_was_seen_from_what_is_reckoned():
@@ -221,10 +225,10 @@ def test_graph_against_eager_is_given_by_class():
 
 
 def test_history_marks_the_step_and_the_driver():
-    pytest.importorskip("ruptures")
     section = sections.history.section(study_of(*everything(word="580.1")))
-    assert "mg-A-graph on Big GPU (node1 gpu0) took 30.0% longer from 2026-01-06" in section.finding
-    for figure in figures(section):
+    assert section.finding.startswith("1 lasting step in 1 case")
+    assert rows(section, "Steps")[0][:3] == ["mg-A-graph", pytest.approx(0.3), "2026-01-06 00:00"]
+    for figure in figures(section)[1:]:
         (label,) = figure.layout.annotations
         assert (label.text, label.x[:10]) == ("driver 580.1", "2026-01-06")
         (step,) = figure.select_traces({"name": "lasting step"})

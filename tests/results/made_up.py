@@ -18,7 +18,7 @@ def card(host="node1", model="Big", **more):
 def result(ms=1.0, name="cg-A-graph", on=None, takes=None, **more):
     """Each is an hour later than the last. `takes` are factors on `ms`."""
     benchmark, letter, mode = (None,) * 3 if "::" in name else name.split("-")[:3]
-    moment = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(hours=next(_hours))
+    moment = datetime(2000, 1, 1, tzinfo=UTC) + timedelta(hours=next(_hours))
     fields = {
         "benchmark": benchmark,
         "problem_class": letter,
@@ -40,9 +40,13 @@ def skipped(**more):
 
 
 def failed(**more):
-    return result(**more).without_timing("failed", "Wrong result: zeta\nand more")
+    return result(**more).without_timing("failed", "It crashed\nand more")
 
 
-def saved(path, *results, complete=True):
-    write_run(path, Run(list(results), complete))
+def wrong(**more):
+    return result(wrong=True, **more).without_timing("failed", "Wrong result: zeta\nand more")
+
+
+def saved(path, *results, complete=True, scope=None):
+    write_run(path, Run(list(results), complete, scope=scope))
     return path

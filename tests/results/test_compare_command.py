@@ -101,7 +101,7 @@ def fleet(folder, **nodes):
 def test_a_fleet_is_paired_card_by_card(command):
     done = command("compare", fleet("old", a=1, b=2, small=9), fleet("new", a=1.2, b=2, small=9))
     assert done.status == 1
-    assert [" ".join(line.split()) for line in done.out.splitlines()[3:6]] == [
+    assert [" ".join(line.split()) for line in done.out.splitlines() if "%  2 " in line] == [
         "a gpu0 Big +20.0% +20.0% 2 slower",
         "b gpu0 Big +0.0% +0.0% 2 same",
         "small gpu0 Small +0.0% +0.0% 2 same",
@@ -111,7 +111,7 @@ def test_a_fleet_is_paired_card_by_card(command):
 def test_a_node_that_never_reported_is_no_pass(command):
     done = command("compare", fleet("old", a=1, b=1), fleet("new", a=1))
     assert done.status == 2
-    assert "b gpu0 has no new result for 2 cases" in done.out
+    assert "No new result: mg-A-graph and cg-A-graph on b gpu0." in done.out
 
 
 def test_a_bad_file_in_a_fleet_is_no_pass(command):

@@ -8,7 +8,7 @@ from made_up import card, result, saved
 
 from pytest_npb.analysis import efficiency, hardware
 from pytest_npb.analysis.platforms import platforms
-from pytest_npb.analysis.ratios import slow_twins
+from pytest_npb.analysis.twins import slower_than_twins
 from pytest_npb.model.environment import Environment
 from pytest_npb.model.prices import parse_prices
 from pytest_npb.model.result import Energy
@@ -161,7 +161,7 @@ def test_only_like_results_are_twins():
         on_cpu(1),
         on_cpu(9, threads=1),
     ]
-    assert list(slow_twins(results, Tolerances())) == []
+    assert list(slower_than_twins(results, Tolerances())) == []
 
 
 def test_an_anonymous_result_has_no_path_in_its_compiler():
@@ -177,7 +177,7 @@ def test_compare_says_that_the_host_differs(compare):
     )
     assert (
         "The GPU model is the same (Big); the host is what differs: node1 (Xeon) -> node2 (Atom). "
-        "Graph +0.0% over 1 case; eager +100.0% over 1 case"
+        "Eager +100.0% over 1 case; graph +0.0% over 1 case"
     ) in done.out
     assert "what differs" not in compare([result(on=old)], [result(2, on=old)]).out
 

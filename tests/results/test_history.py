@@ -5,20 +5,21 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from made_up import card, result, saved
+from made_up import card, result, saved, wrong
 
-from pytest_npb.analysis.history import NO_SEARCH, WINDOW, can_find_steps, gather
+from pytest_npb.analysis.history import History
 from pytest_npb.model.run import Run
 
-needs_ruptures = pytest.mark.skipif(not can_find_steps(), reason=NO_SEARCH)
+
+def series_of(results):
+    (series,) = History(Run([each]) for each in results).series
+    return series
 
 
 def steps(results):
-    (series,) = gather(Run([each]) for each in results)
-    return series.steps()
+    return [step for step in series_of(results).steps if step.lasting]
 
 
-@needs_ruptures
 @pytest.mark.parametrize("noise", [0, 0.005])
 @pytest.mark.parametrize(
     ("levels", "places"),
@@ -30,7 +31,12 @@ def steps(results):
         ([1] * 20 + [3] * 2 + [1] * 20, []),
         ([1] * 20 + [3], []),
         ([1] * 20 + [1.2] * 9 + [0.9] * 20, [20, 29]),
-        ([1] * WINDOW + [1.1] * (WINDOW + 1) + [1] * 60, [WINDOW, 2 * WINDOW + 1]),
+        ([1] * 500 + [1.1] * 501 + [1] * 60, [500, 1001]),
+        ([1] * 2000 + [1.1] * 4 + [1] * 1000, [2000, 2004]),
+        ([1] * 20 + [1.3, 1.3, 1], []),
+        ([1.3, 1.3] + [1] * 20, []),
+        ([1] * 20 + [3, 1] + [1.2] * 9, [22]),
+        ([1] * 20 + [1.2, 1.2, 1.2], [20]),
     ],
 )
 def test_only_what_lasts_is_a_step(levels, places, noise):
@@ -38,12 +44,10 @@ def test_only_what_lasts_is_a_step(levels, places, noise):
     assert [step.index for step in steps(map(result, timings))] == places
 
 
-@needs_ruptures
 @pytest.mark.parametrize(
     ("after", "causes"),
     [
         ({"on": card(driver="580.159")}, ["driver 570.86 -> 580.159"]),
-        ({"revision": 2}, ["kernel revision 1 -> 2"]),
         ({"on": card(throttle_reasons=["power cap"])}, ["the card was throttled (power cap)"]),
         ({"on": card(driver=None)}, []),
     ],
@@ -51,6 +55,46 @@ def test_only_what_lasts_is_a_step(levels, places, noise):
 def test_a_step_names_what_changed(after, causes):
     (step,) = steps([result() for _ in range(5)] + [result(1.1, **after) for _ in range(5)])
     assert step.causes == causes
+
+
+@pytest.mark.parametrize("slow_runs", [1, 2])
+def test_a_change_in_the_last_runs_is_recent_and_dated_to_its_first_slow_run(command, slow_runs):
+    results = [result(ms) for ms in [1] * 10 + [1.2] * slow_runs]
+    (step,) = series_of(results).steps
+    assert (step.at, step.lasting) == (results[10].measured_at, False)
+    for number, each in enumerate(results):
+        saved(Path(f".npb/runs/{number}.json"), each)
+    first, *_, headline = command("history").out.splitlines()
+    assert first.startswith("Slower lately, not yet lasting: cg-A-graph on node1 gpu0, +20.0%")
+    assert headline == "0 lasting steps in 1 case, and 1 recent change"
+
+
+def test_a_card_that_overheats_the_night_after_an_upgrade_is_not_blamed_on_the_driver():
+    new, hot = card(driver="580.159"), card(driver="580.159", throttle_reasons=["temperature"])
+    results = [result() for _ in range(6)] + [result(on=new)]
+    series = series_of(results + [result(1.16, on=hot) for _ in range(4)])
+    assert [step.causes for step in series.steps] == [["the card was throttled (temperature)"]]
+    assert [span.change for span in series.spans] == [None, 0, pytest.approx(0.16)]
+
+
+def test_what_was_so_before_a_step_is_not_its_cause():
+    capped = card(throttle_reasons=["power cap"])
+    (step,) = steps(result(ms, on=capped) for ms in [1] * 5 + [1.1] * 5)
+    assert step.causes == []
+
+
+def test_a_new_kernel_revision_is_no_step():
+    series = series_of([result() for _ in range(5)] + [result(2, revision=2) for _ in range(5)])
+    assert series.steps == []
+    assert [span.change for span in series.spans] == [None, None]
+
+
+def test_a_wrong_answer_stays_in_the_history(command):
+    for number, each in enumerate([result(), wrong(), result()]):
+        saved(Path(f".npb/runs/{number}.json"), each)
+    assert command("history").out.startswith("Wrong answer: cg-A-graph on node1 gpu0")
+    (failure,) = json.loads(command("history", "--format=json").out)["failures"]
+    assert failure["wrong"]
 
 
 @pytest.fixture
@@ -62,7 +106,6 @@ def upgraded(command):
         saved(Path(f".npb/runs/{9 - day}.json"), *results)
 
 
-@needs_ruptures
 @pytest.mark.usefixtures("upgraded")
 def test_each_card_is_shown_over_its_drivers_past_a_bad_file(command):
     Path(".npb/runs/bad.json").write_text("{")
@@ -76,19 +119,10 @@ def test_each_card_is_shown_over_its_drivers_past_a_bad_file(command):
         ("node2 gpu0", "570.86", 4, 0.002),
         ("node2 gpu0", "580.159", 4, 0.002),
     ]
-    *_, step, _, headline = command("history").out.splitlines()
-    assert step.startswith("cg-A-graph on node1 gpu0: +10.0% from 2026-")
-    assert step.endswith(": driver 570.86 -> 580.159")
+    step, *_, headline = command("history").out.splitlines()
+    assert step.startswith("Slower than before: cg-A-graph on node1 gpu0, +10.0% since 20")
+    assert step.endswith(": driver 570.86 -> 580.159.")
     assert headline == "1 lasting step in 2 cases"
-
-
-@pytest.mark.usefixtures("upgraded")
-def test_without_its_library_it_does_not_claim_that_there_is_no_step(command, monkeypatch):
-    for module in ("cli.commands", "analysis"):
-        monkeypatch.setattr(f"pytest_npb.{module}.history.can_find_steps", lambda: False)
-    shown = command("history").out
-    assert "+10.0%" in shown
-    assert shown.splitlines()[-1] == NO_SEARCH
 
 
 @pytest.mark.usefixtures("upgraded")

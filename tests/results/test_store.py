@@ -5,7 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from made_up import card, failed, result, saved, skipped
 
-from pytest_npb.analysis.baseline import Baseline, NotInBaseline, save_baseline
+from pytest_npb.analysis.baseline import Baseline, NotInBaseline
+from pytest_npb.analysis.promotion import NoBaseline, promote
+from pytest_npb.model.run import Run
 from pytest_npb.storage.files import FileError
 from pytest_npb.storage.store import Store
 
@@ -13,6 +15,12 @@ from pytest_npb.storage.store import Store
 @pytest.fixture(params=["folder", "one file"])
 def store(request, tmp_path):
     return Store(tmp_path, tmp_path / "new/base.json" if request.param == "one file" else None)
+
+
+def save_baseline(store, results):
+    promotion = promote(Run(results))
+    store.write_baselines(promotion.results)
+    return promotion.timings
 
 
 def held_ms(store, **like):
@@ -35,7 +43,8 @@ def test_revisions_coexist(store):
 def test_only_a_verified_timing_replaces_one(store):
     save_baseline(store, [result(1)])
     others = [failed(), skipped(), result(9, contended=True)]
-    assert save_baseline(store, others) == 0
+    with pytest.raises(NoBaseline, match="no case was verified"):
+        save_baseline(store, others)
     assert save_baseline(store, [*others, result(name="mg-A-graph")]) == 1
     assert held_ms(store) == 1
 

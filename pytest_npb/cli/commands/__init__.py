@@ -6,10 +6,11 @@ import sys
 import pytest
 
 from ...model.settings import OPTIONS, Settings
+from ...views.text import inert, printable
 
 
 def complain(message: str) -> None:
-    print(f"pytest-npb: {message}", file=sys.stderr)
+    print(inert(f"pytest-npb: {printable(message)}"), file=sys.stderr)
 
 
 def add_settings(parser: argparse.ArgumentParser, *names: str) -> None:

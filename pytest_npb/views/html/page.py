@@ -74,7 +74,7 @@ def _slug(title: str) -> str:
 
 
 def _plot(chart: Chart) -> Any:
-    return _escaped(json.loads(chart.figure.to_json()))
+    return _escaped(json.loads(chart.figure.to_json()) | {"choices": [*chart.choices.values()]})
 
 
 def _escaped(node: Any, label: bool = False) -> Any:

@@ -1,6 +1,8 @@
 """What a section is made of. Every string here is plain text: `page` does the escaping."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from plotly.graph_objects import Figure
 
@@ -13,12 +15,20 @@ class Chart:
     figure: Figure
     note: str = ""
     narrow: bool = False
+    # What the reader may draw in the figure's frame instead: Plotly's `data` and `layout`, by name.
+    choices: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Count:
     label: str
     number: int | None  # None if nothing was checked
+    tone: Tone
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
     tone: Tone
 
 
@@ -30,3 +40,4 @@ class Section:
     cautions: list[str] = field(default_factory=list)  # to be read before the figures
     counts: list[Count] = field(default_factory=list)
     tone: Tone = "plain"
+    lines: list[Line] = field(default_factory=list)  # the findings, before all else

@@ -224,6 +224,10 @@ FAULTS = {
     "kill pytest once": ("round", kill_pytest_once),
     "hang": ("round", lambda _: time.sleep(120)),
     "illegal address": ("round", lambda _: fail(DeviceError("CUDA: cudaErrorIllegalAddress"))),
+    "wrong once": (
+        "round",
+        lambda runner: None if runner.take_number else [Check("zeta", 8.5, 8.0, 1e-10)],
+    ),
     "wrong in round 2": (
         "round",
         lambda runner: [Check("zeta", 8.5, 8.0, 1e-10)] if runner.rounds == 2 else None,

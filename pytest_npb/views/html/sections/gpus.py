@@ -6,7 +6,7 @@ from ....analysis import rates
 from ....analysis.dataset import Dataset
 from ....analysis.hardware import by_class
 from ....analysis.platforms import Platform
-from ....analysis.ratios import PlatformRatios, slow_twins
+from ....analysis.ratios import PlatformRatios
 from ....analysis.side_by_side import (
     SideBySide,
     UnclearChoice,
@@ -47,8 +47,6 @@ def section(dataset: Dataset) -> Section | None:
         for each in real + emulated:
             section.parts += filter(None, [_rates_chart(each), platform_table(each)])
     section.cautions += map(sentence, cautions(real))
-    own = [each for each in dataset.own() if each.environment and not each.is_program]
-    section.cautions += [f"{each}." for each in slow_twins(own, dataset.settings.tolerances)]
     if emulated and real:
         section.cautions.append("Emulated times stand apart: they are never set against a GPU's.")
     return section

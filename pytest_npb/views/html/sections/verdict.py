@@ -1,21 +1,30 @@
-"""Verified, skipped, failed, regressed."""
+"""The findings first; then how many cases were verified, skipped, failed and regressed."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 from ....analysis.dataset import Dataset
+from ....analysis.findings import Severity
 from ....analysis.gate import Comparison, Verdict
+from ....analysis.judgement import Judgement
+from ....analysis.outcomes import Outcomes
 from ....model.grouping import grouped
-from ....model.result import FAILED, SKIPPED, VERIFIED, Origin, Result, order
+from ....model.result import FAILED, SKIPPED, VERIFIED, Origin, Result
 from ....model.units import counted
+from ...comparison import dates_line
+from ...findings import finding_line
 from ...numbers import format_change, format_moment
 from ...table import Cell, Column, Table, Tone, count_column, time_column
-from ...text import listed
 from ...verdicts import grounds, notes, tally
 from .. import charts
 from ..names import EMULATED_NOTE, card_names, typeset
-from ..parts import Chart, Count, Section
+from ..parts import Chart, Count, Line, Section
 
+SEVERITY_TONES: dict[Severity, Tone] = {
+    Severity.FAULT: "bad",
+    Severity.DOUBT: "warn",
+    Severity.WARNING: "warn",
+}
 TONES: dict[str, Tone] = {
     FAILED: "bad",
     Verdict.SLOWER: "bad",
@@ -31,94 +40,77 @@ LOOKS = {
     Verdict.SAME: {"color": charts.GREY, "symbol": "circle", "size": 7},
 }
 MOST_CASES_DRAWN = 32
-MOST_CAUTIONS = 8
+MOST_LINES = 6  # of findings or of cautions, before the rest are folded away
+MOST_OPEN_ROWS = 12
 
 
 def section(dataset: Dataset) -> Section:
-    results = [each for each in dataset.own() if not each.is_program] or dataset.shipped()
-    if dataset.own() and not results:
+    outcomes, judgement = dataset.outcomes, dataset.judgement
+    if dataset.own() and not outcomes.results:
         finding = "These are imported profiles: nothing was verified."
         return Section("Verdict", finding, cautions=dataset.warnings, tone="warn")
-    cards = card_names(results)
-    timed = sorted((e for e in dataset.comparisons if e.change), key=lambda each: order(each.new))
-    statuses = Counter(result.status for result in results)
-    regressed = sum(each.verdict == Verdict.SLOWER for each in timed) if timed else None
-    finding, tone = _finding(dataset, results, timed)
-    found = Section("Verdict", finding, tone=tone)
-    found.counts = [
-        Count(VERIFIED, statuses[VERIFIED], "good"),
-        Count(SKIPPED, statuses[SKIPPED], "warn"),
-        Count(FAILED, statuses[FAILED], "bad"),
-        Count("regressed" if timed else "not compared", regressed, "bad"),
+    cards = card_names(outcomes.results)
+    verified, skipped, failed = outcomes.counts
+    found = Section("Verdict", _summary(judgement, outcomes))
+    found.tone = SEVERITY_TONES.get(judgement.severity, "warn" if dataset.warnings else "good")
+    found.tone = found.tone if verified else "bad"
+    lines = [
+        Line(typeset(finding_line(each)), SEVERITY_TONES.get(each.kind.severity, "quiet"))
+        for each in judgement.findings
     ]
-    found.cautions = list(_cautions(dataset, results, cards))
-    if len(found.cautions) > MOST_CAUTIONS:
-        rows = [[caution] for caution in found.cautions]
-        found.cautions[MOST_CAUTIONS:] = [f"And {len(rows) - MOST_CAUTIONS} more, listed below."]
-        found.parts.append(
-            Table("All cautions", [Column("Caution", prose=True)], rows, folded=True)
-        )
-    if timed:
-        found.parts.append(_changes_chart(dataset, timed, cards))
-    if trouble := _trouble(results, dataset.comparisons, cards):
+    found.lines = lines[:MOST_LINES]
+    found.counts = [
+        Count(VERIFIED, verified, "good"),
+        Count(SKIPPED, skipped, "warn"),
+        Count(FAILED, failed, "bad"),
+        Count("regressed" if outcomes.timed else "not compared", outcomes.slower, "bad"),
+    ]
+    if len(lines) > MOST_LINES:
+        found.lines.append(Line(f"And {len(lines) - MOST_LINES} more, listed below.", "quiet"))
+        found.parts.append(_list("All findings", "Finding", [line.text for line in lines]))
+    found.cautions = list(_cautions(dataset, outcomes.results, cards))
+    if len(found.cautions) > MOST_LINES:
+        found.parts.append(_list("All cautions", "Caution", found.cautions))
+        found.cautions[MOST_LINES:] = [
+            f"And {len(found.cautions) - MOST_LINES} more, listed below."
+        ]
+    if outcomes.timed:
+        found.parts.append(_changes_chart(outcomes, cards))
+    if trouble := _trouble(outcomes.results, outcomes.comparisons, cards):
         found.parts.append(trouble)
     if len(cards) > 1:
-        found.parts.append(_by_card(results, timed, cards))
-    if timed:
-        found.parts.append(_changes_table(timed, cards))
+        found.parts.append(_by_card(outcomes, cards))
+    if outcomes.timed:
+        found.parts.append(_changes_table(outcomes.timed, cards))
     return found
 
 
-def _finding(dataset: Dataset, results: list[Result], timed: list[Comparison]) -> tuple[str, Tone]:
-    by_status = grouped(results, lambda result: result.status)
-    verified, failed = by_status.get(VERIFIED, []), by_status.get(FAILED, [])
-    judged = grouped(dataset.comparisons, lambda each: each.verdict)
-    slower = judged.get(Verdict.SLOWER, [])
-    undecided = [
-        each
-        for each in dataset.comparisons
-        if each.verdict in (Verdict.NOISY, Verdict.INCOMPARABLE)
-    ]
+def _summary(judgement: Judgement, outcomes: Outcomes) -> str:
+    verified, total = outcomes.counts[0], len(outcomes.results)
     sentences = []
-    if failed:
+    if matters := sum(each.kind.severity > Severity.NOTE for each in judgement.findings):
         sentences.append(
-            f"{counted(len(failed), 'case')} failed: {listed(e.name for e in failed)}."
-        )
-    if slower:
-        worst = max(slower, key=_estimate)
-        sentences.append(
-            f"{counted(len(slower), 'case')} regressed, {'most of all ' * (len(slower) > 1)}"
-            f"{worst.new.name} by {_estimate(worst):.1%}."
+            f"{counted(matters, 'finding')} {'needs' if matters == 1 else 'need'} a look."
         )
     if not verified:
         sentences.append("Nothing was verified.")
-    elif len(verified) == len(results) > 1:
-        sentences.append(f"All {len(results)} cases were verified.")
+    elif verified == total > 1 and not matters:
+        sentences.append(f"All {total} cases were verified.")
     else:
-        sentences.append(f"{len(verified)} of {counted(len(results), 'case')} verified.")
-    if undecided:
-        sentences.append(f"Against the baseline: {tally(dataset.comparisons)}.")
-    elif timed and not slower:
-        sentences.append(f"None of the {len(timed)} compared with the baseline regressed.")
-    if failed or slower or not verified:
-        return " ".join(sentences), "bad"
-    return " ".join(
-        sentences
-    ), "warn" if undecided or dataset.warnings or dataset.stopped else "good"
+        sentences.append(f"{verified} of {counted(total, 'case')} verified.")
+    if not all(each.passed for each in outcomes.comparisons):
+        sentences.append(f"Against the baseline: {tally(outcomes.comparisons)}.")
+    elif outcomes.timed:
+        sentences.append(f"None of the {len(outcomes.timed)} compared with the baseline regressed.")
+    return " ".join(sentences)
 
 
-def _estimate(each: Comparison) -> float:
-    assert each.change
-    return each.change.estimate
+def _list(title: str, heading: str, texts: list[str]) -> Table:
+    return Table(title, [Column(heading, prose=True)], [[text] for text in texts], folded=True)
 
 
 def _cautions(dataset: Dataset, results: list[Result], cards: dict[str, str]) -> Iterator[str]:
     yield from dataset.warnings
-    if stopped := dataset.stopped:
-        yield (
-            f"The latest results of {counted(len(stopped), 'case')} come from a run that was "
-            "stopped before its end, so other cases may be missing."
-        )
     reached = [result.where for result in results if result.environment]
     if any(where.emulated for where in reached):
         yield EMULATED_NOTE
@@ -131,7 +123,7 @@ def _cautions(dataset: Dataset, results: list[Result], cards: dict[str, str]) ->
         yield f"{card} was {disturbance} in {counted(count, 'case')}."
     changes = [
         difference
-        for each in dataset.comparisons
+        for each in dataset.judgement.comparisons
         if each.old
         for difference in each.new.where.changes_since(each.old.where)
     ]
@@ -159,59 +151,60 @@ def _trouble(
             ", ".join(result.name for result, _, _ in same),
             Cell(outcome, outcome, TONES[outcome]),
             typeset(why),
-            *[cards.get(card or "")] * (len(cards) > 1),
+            cards.get(card or ""),
         ]
         for (outcome, why, card), same in alike.items()
     ]
     columns = [Column("Cases", prose=True), Column("Outcome"), Column("Why", prose=True)]
-    columns += [Column("Card")] * (len(cards) > 1)
-    return Table("Cases that need a look", columns, rows) if rows else None
+    if len(cards) > 1:
+        columns.append(Column("Card"))
+    rows = [row[: len(columns)] for row in rows]
+    folded = len(rows) > MOST_OPEN_ROWS
+    return Table("Cases that need a look", columns, rows, folded=folded) if rows else None
 
 
-def _by_card(results: list[Result], timed: list[Comparison], cards: dict[str, str]) -> Table:
-    compared = grouped(timed, lambda each: each.new.card)
-    rows = []
-    for card, own in grouped(
-        (each for each in results if each.card), lambda e: e.where.card
-    ).items():
-        statuses = Counter(result.status for result in own)
-        slower = sum(each.verdict == Verdict.SLOWER for each in compared.get(card, []))
-        rows.append(
-            [
-                cards[card],
-                statuses[VERIFIED],
-                _alarm(statuses[SKIPPED], "warn"),
-                _alarm(statuses[FAILED], "bad"),
-                _alarm(slower, "bad") if card in compared else None,
-                format_moment(max(result.measured_at for result in own)),
-            ]
-        )
+def _by_card(outcomes: Outcomes, cards: dict[str, str]) -> Table:
+    rows = [
+        [
+            cards[card],
+            verified,
+            _alarm(skipped, "warn"),
+            _alarm(failed, "bad"),
+            None if own.slower is None else _alarm(own.slower, "bad"),
+            format_moment(own.last_at),
+        ]
+        for card, own in outcomes.cards.items()
+        for verified, skipped, failed in [own.counts]
+    ]
     counts = map(count_column, ["Verified", "Skipped", "Failed", "Regressed"])
     columns = [Column("Card", prose=True), *counts, Column("Last run")]
-    return Table("By card", columns, sorted(rows, key=lambda row: str(row[0])))
+    return Table(
+        "By card",
+        columns,
+        sorted(rows, key=lambda row: str(row[0])),
+        folded=len(rows) > MOST_OPEN_ROWS,
+    )
 
 
 def _alarm(count: int, tone: Tone) -> Cell:
     return Cell(str(count), count, tone if count else "quiet")
 
 
-def _changes_chart(dataset: Dataset, timed: list[Comparison], cards: dict[str, str]) -> Chart:
-    by_size = sorted(timed, key=lambda each: (each.passed, -abs(_estimate(each))))
-    largest = list(dict.fromkeys(each.new.name for each in by_size))
-    drawn = [each for each in timed if each.new.name in largest[:MOST_CASES_DRAWN]]
-    names = list(dict.fromkeys(each.new.name for each in drawn))
+def _changes_chart(outcomes: Outcomes, cards: dict[str, str]) -> Chart:
+    drawn = outcomes.most_changed(MOST_CASES_DRAWN)
+    tolerances = {each.new.name: each.tolerance for each in drawn}
+    names, cases = list(tolerances), len({each.new.name for each in outcomes.timed})
     chart = charts.figure(
         {"title": "Change in time (right is slower)", "tickformat": "+~%", "zeroline": True},
         charts.named_axis(names, downwards=True),
         charts.rows_height(len(names), 20),
     )
-    for row, name in enumerate(names):
-        allowed = dataset.settings.tolerances.of(name)
+    for row, allowed in enumerate(tolerances.values()):
         chart.add_shape(
             type="rect", x0=-allowed, x1=allowed, y0=row - 0.5, y1=row + 0.5,
             fillcolor="#eef3f7", line_width=0, layer="below",
         )  # fmt: skip
-    widest = max(map(dataset.settings.tolerances.of, names))
+    widest = max(tolerances.values())
     chart.update_xaxes(autorangeoptions_include=[-1.3 * widest, 1.3 * widest])
     for verdict, look in LOOKS.items():
         if own := [(e.new, e.change) for e in drawn if e.verdict == verdict and e.change]:
@@ -235,9 +228,10 @@ def _changes_chart(dataset: Dataset, timed: list[Comparison], cards: dict[str, s
                 ),
             )
     charts.stamp_if_emulated(chart, min((e.new.where for e in drawn), key=lambda e: not e.emulated))
-    note = "Bars are 95% intervals. The shaded band is the tolerance."
-    if len(largest) > len(names):
-        note += f" These are the {len(names)} of {len(largest)} cases that changed most."
+    dates = dates_line([each.old for each in drawn if each.old], [each.new for each in drawn])
+    note = f"Bars are 95% intervals. The shaded band is the tolerance. {dates}."
+    if cases > len(names):
+        note += f" These are the {len(names)} of {cases} cases that changed most."
     return Chart("Change since the baseline", chart, note)
 
 

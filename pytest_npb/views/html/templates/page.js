@@ -5,8 +5,14 @@ const charts = [...document.querySelectorAll(".chart")];
 
 // Always afresh: a chart that is only resized moves its legend too late for the printer.
 function draw(chart, width) {
-  if (chart.layout?.width === width) return;
-  const { data, layout } = JSON.parse(chart.nextElementSibling.textContent);
+  const chosen = chart.parentElement.querySelector("select")?.selectedIndex;
+  if (chart.layout?.width === width && chart.chosen === chosen) return;
+  chart.chosen = chosen;
+  let { data, layout, choices } = JSON.parse(chart.nextElementSibling.textContent);
+  if (chosen !== undefined) {
+    data = choices[chosen].data;
+    layout = { ...layout, ...choices[chosen].layout };
+  }
   return Plotly.newPlot(chart, data, { ...layout, width }, { displayModeBar: false, showTips: false });
 }
 
@@ -15,6 +21,7 @@ function drawAll(width) {
 }
 
 for (const chart of charts) {
+  chart.parentElement.querySelector("select")?.addEventListener("change", () => draw(chart, chart.clientWidth));
   const button = chart.parentElement.querySelector(".save");
   button.addEventListener("click", () => {
     const size = { width: PAPER_WIDTH, height: chart.layout.height };

@@ -1,0 +1,161 @@
+"""What some runs show on their own, before any baseline: the wrong, the failed and the absent."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from ..model.environment import Environment
+from ..model.result import FAILED, SKIPPED, VERIFIED, Result, order
+from ..model.run import CardsAsked, Run, Scope
+from .findings import Card, Finding, Kind
+from .selection import Identity, Latest, by_card, horizon, identity
+
+Host = str | None
+
+
+@dataclass(frozen=True)
+class StoppedRun:
+    source: str
+    hosts: frozenset[Host]
+    scope: Scope
+    measured: frozenset[str]  # the cases that it has a result for
+    last_at: str
+
+
+@dataclass(frozen=True)
+class CardCount:
+    """The cards that a host showed when a run asked for all of them."""
+
+    at: str
+    cards: frozenset[str]
+    allowed: int | None
+
+
+class Evidence:
+    """Takes runs one at a time, in any order, and keeps only what a verdict needs.
+
+    A later result replaces an earlier one, with one exception: a wrong answer stays. A faulty card
+    is wrong only now and then.
+    """
+
+    def __init__(self, runs: Iterable[Run] = ()) -> None:
+        self.latest = Latest()
+        self.unreadable: list[str] = []
+        self._horizon = horizon()
+        self._wrong: dict[tuple[Identity, str], Result] = {}
+        self._future: dict[Identity, Result] = {}
+        self._stopped: list[StoppedRun] = []
+        self._completed: dict[tuple[Host, str | None], str] = {}  # when a case, or any, last was
+        self._counts: dict[Host, CardCount] = {}
+        self._uncollected: dict[tuple[Host, str], tuple[str, str]] = {}  # when a file was, and why
+        self._unnamed: set[tuple[str | None, str]] = set()  # cards that got whichever cases came
+        for run in runs:
+            self.add(run)
+
+    def add(self, run: Run) -> None:
+        for result in run.results:
+            self.latest.add(result)
+            if result.wrong:
+                self._wrong[identity(result), result.measured_at] = result
+            if result.measured_at > self._horizon:
+                self._future[identity(result)] = result
+        if run.results or run.scope:
+            self._note_scope(run, run.scope or _implied_scope(run))
+
+    def findings(self) -> list[Finding]:
+        latest = sorted(self.latest.results, key=order)
+        failed = (each for each in latest if each.status == FAILED and not each.wrong)
+        return [
+            *(Finding.of(Kind.WRONG, each, first_line(each)) for each in self._wrong.values()),
+            *(Finding.of(Kind.FAILED, each, first_line(each)) for each in failed),
+            *self._unverified(latest),
+            *self._stopped_runs(),
+            *(Finding(Kind.UNREADABLE, cause=fault) for fault in self.unreadable),
+            *(Finding.of(Kind.FUTURE, each) for each in self._future.values()),
+        ]
+
+    def lost(self, known: Iterable[Environment]) -> list[Finding]:
+        """Known GPUs that their host did not show, when it was last asked for all of its own."""
+        cards = {where.card: where for where in known if where.host and where.place.is_gpu}
+        last_seen = {each.card: each.measured_at for each in self.latest.results}
+        known_hosts = {where.host for where in cards.values()}
+        found = []
+        for host, count in self._counts.items():
+            if host is None or (count.allowed is not None and len(count.cards) >= count.allowed):
+                continue  # the user or the scheduler left the others out
+            hosts: set[Host] = {host}
+            if host not in known_hosts:  # a container may have a new name for each job
+                hosts = {cards[card].host for card in count.cards & cards.keys()}
+            found += [
+                Finding(Kind.CARD_LOST, (Card.at(where),), at=count.at)
+                for card, where in cards.items()
+                if where.host in hosts
+                and card not in count.cards
+                and last_seen.get(card, "") < count.at
+            ]
+        return found
+
+    def why_uncollected(self, name: str, on: Host, since: str) -> str | None:
+        """Why this test's file was skipped at collection, if that was after `since`."""
+        for (host, path), (at, reason) in self._uncollected.items():
+            within = path == "." or name.startswith((f"{path}::", f"{path}/"))
+            if within and at > since and host == on:
+                return reason
+        return None
+
+    def _note_scope(self, run: Run, scope: Scope) -> None:
+        named: list[Host] = [each.host for each in run.results if each.host]
+        hosts = frozenset(named or [scope.host])
+        measured = frozenset(each.name for each in run.results)
+        if not (run.complete and measured >= set(scope.cases)):
+            last_at = max([scope.started_at, *(each.measured_at for each in run.results)])
+            self._stopped.append(StoppedRun(run.source, hosts, scope, measured, last_at))
+            return
+        if scope.started_at > self._horizon:
+            return
+        for host in hosts:
+            for name in (None, *measured):
+                key = host, name
+                self._completed[key] = max(self._completed.get(key, ""), scope.started_at)
+            own = [each.where for each in run.results if each.environment and each.host == host]
+            if scope.cards == CardsAsked.ALL and any(where.place.is_gpu for where in own):
+                cards = frozenset(where.card for where in own if where.place.is_gpu)
+                count = CardCount(scope.started_at, cards, own[0].cards_allowed)
+                self._counts[host] = max(self._counts.get(host, count), count, key=lambda c: c.at)
+            for path, reason in scope.uncollected.items():
+                seen = scope.started_at, reason
+                self._uncollected[host, path] = max(self._uncollected.get((host, path), seen), seen)
+        if run.scope and scope.cards == CardsAsked.ANY:
+            self._unnamed |= {
+                (each.card, each.measured_at) for each in run.results if each.status == SKIPPED
+            }
+
+    def _unverified(self, latest: list[Result]) -> Iterator[Finding]:
+        """Cards on which every benchmark was skipped. A CPU cannot vouch for a GPU."""
+        ours = [each for each in latest if each.benchmark]
+        ours = [each for each in ours if not each.on_cpu] or ours
+        any_verified = any(each.status == VERIFIED for each in ours)
+        for own in by_card(ours).values():
+            by_chance = all((each.card, each.measured_at) in self._unnamed for each in own)
+            if all(each.status == SKIPPED for each in own) and not (by_chance and any_verified):
+                first = Finding.of(Kind.UNVERIFIED, own[0], first_line(own[0]))
+                yield dataclasses.replace(first, cases=tuple(each.name for each in own))
+
+    def _stopped_runs(self) -> Iterator[Finding]:
+        """Each counts until complete runs on its host have measured what it set out to."""
+        for run in self._stopped:
+            names: list[str | None] = [None, *run.scope.cases]
+            redone = (self._completed.get((host, name), "") for host in run.hosts for name in names)
+            if min(redone) <= run.scope.started_at:
+                cards = tuple(Card(host, host=host) for host in sorted(filter(None, run.hosts)))
+                absent = tuple(name for name in run.scope.cases if name not in run.measured)
+                yield Finding(Kind.STOPPED, cards, absent, run.last_at, cause=run.source)
+
+
+def first_line(result: Result) -> str:
+    return (result.reason or "").partition("\n")[0]
+
+
+def _implied_scope(run: Run) -> Scope:
+    started_at = min(each.measured_at for each in run.results)
+    return Scope(started_at, cases=[each.name for each in run.results])

@@ -1,0 +1,52 @@
+"""How many cases were verified, skipped, failed and slower: in all, and on each card."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from ..model.result import FAILED, SKIPPED, VERIFIED, Result
+from .gate import Comparison, Verdict
+from .selection import by_card
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    results: list[Result]
+    comparisons: list[Comparison]
+
+    @property
+    def counts(self) -> tuple[int, int, int]:
+        statuses = Counter(result.status for result in self.results)
+        return statuses[VERIFIED], statuses[SKIPPED], statuses[FAILED]
+
+    @property
+    def timed(self) -> list[Comparison]:
+        return [each for each in self.comparisons if each.change]
+
+    @property
+    def slower(self) -> int | None:
+        """None if nothing was compared."""
+        timed = self.timed
+        return sum(each.verdict == Verdict.SLOWER for each in timed) if timed else None
+
+    @property
+    def last_at(self) -> str:
+        return max(result.measured_at for result in self.results)
+
+    @property
+    def cards(self) -> dict[str, "Outcomes"]:
+        compared: dict[str | None, list[Comparison]] = {}
+        for each in self.comparisons:
+            compared.setdefault(each.new.card, []).append(each)
+        return {
+            card: Outcomes(own, compared.get(card, []))
+            for card, own in by_card(self.results).items()
+            if card
+        }
+
+    def most_changed(self, count: int) -> list[Comparison]:
+        """The comparisons of so many cases: those that fail first, then those that moved most."""
+        by_size = sorted(
+            self.timed, key=lambda e: (e.passed, -abs(e.change.estimate) if e.change else 0)
+        )
+        names = list(dict.fromkeys(each.new.name for each in by_size))[:count]
+        return [each for each in self.timed if each.new.name in names]

@@ -1,0 +1,79 @@
+"""The gate's comparisons, the history's steps and the twins' times, as findings."""
+
+from collections.abc import Iterable
+
+from ..model.result import Result
+from ..model.tolerances import Tolerances
+from .baseline import Baseline
+from .findings import Card, Finding, Kind
+from .gate import Comparison, Verdict
+from .history import Series, Step
+from .twins import slower_than_twins
+
+
+def finding_of(comparison: Comparison) -> Finding | None:
+    """What is amiss with the comparison itself. A slowdown or a failure is found elsewhere."""
+    if comparison.verdict == Verdict.INCOMPARABLE:
+        return Finding.of(Kind.INCOMPARABLE, comparison.new, comparison.reason)
+    if comparison.verdict == Verdict.NOISY and not comparison.passed:
+        return _changed(Kind.NOISY, comparison)
+    return _changed(Kind.STALE_BASELINE, comparison) if comparison.stale else None
+
+
+def slowdowns(
+    series: Iterable[Series],
+    latest: list[Result],
+    comparisons: list[Comparison],
+    tolerances: Tolerances,
+    baseline: Baseline,
+) -> list[Finding]:
+    """Against the baseline, the past and the twins, with each slowdown told once.
+
+    Where the history shows the step, that gives the date and the cause: all that has changed
+    since the baseline would blame too much.
+    """
+    slower = {
+        (each.new.card, each.new.name): each
+        for each in comparisons
+        if each.verdict == Verdict.SLOWER
+    }
+    accepted = {(each.card, each.name): each.measured_at for each in baseline.timings}
+    findings, explained = [], set()
+    for each in series:
+        key = each.card.card, each.name
+        standing = _standing(each, accepted.get(key, ""), tolerances)
+        for step in each.steps:
+            kind = Kind.STEP
+            if step in standing:
+                explained.add(key)
+                kind = Kind.SLOWED if step.lasting else Kind.RECENTLY_SLOWED
+                kind = Kind.SLOWER if key in slower else kind
+            cause = "; ".join(step.causes)
+            findings.append(
+                Finding(kind, (Card.at(each.card),), (each.name,), step.at, (step.change,), cause)
+            )
+    findings += [_changed(Kind.SLOWER, slower[key]) for key in slower if key not in explained]
+    for finding in slower_than_twins(latest, tolerances):
+        key = finding.cards[0].id, finding.cases[0]
+        if key not in explained and key not in slower:
+            findings.append(finding)
+    return findings
+
+
+def _standing(series: Series, accepted_at: str, tolerances: Tolerances) -> list[Step]:
+    """The slowdowns past the tolerance that no baseline has accepted and no step has undone."""
+    allowed = 1 + tolerances.of(series.name)
+    steps = [step for step in series.steps if step.index > series.revisions[-1][0]]
+    return [
+        step
+        for place, step in enumerate(steps)
+        if step.at > accepted_at
+        and all(later.after > step.before * allowed for later in steps[place:])
+    ]
+
+
+def _changed(kind: Kind, comparison: Comparison) -> Finding:
+    old, new, change = comparison.old, comparison.new, comparison.change
+    assert old
+    assert change
+    return Finding.of(kind, new, "; ".join(new.where.causes_since(old.where)), change.estimate)

@@ -1,0 +1,75 @@
+"""Where a series of timings changes its level."""
+
+import itertools
+import math
+import statistics
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+LASTING_RUNS = 3  # on each side of a lasting step
+SMALLEST_STEP = 0.02
+PENALTY = 4  # times variance x log(runs): twice the BIC, as timings are not quite normal
+LEAST_NOISE = 1e-3
+MAD_TO_SIGMA = 1.4826
+
+
+def find_steps(seconds: Sequence[float]) -> list[int]:
+    """The first run of each new level. Only the last level may be too short to have lasted."""
+    if len(seconds) <= LASTING_RUNS or max(seconds) / min(seconds) < 1 + SMALLEST_STEP:
+        return []
+    signal = np.log(seconds) - math.log(seconds[0])
+    # Differences between neighbours show the noise without the steps.
+    noise = max(MAD_TO_SIGMA * float(np.median(abs(np.diff(signal)))) / math.sqrt(2), LEAST_NOISE)
+    # A blip is outvoted by its neighbours. The last runs are not: their blip has yet to pass.
+    padded = np.pad(signal, LASTING_RUNS - 1, mode="edge")
+    smooth = np.median(sliding_window_view(padded, 2 * LASTING_RUNS - 1), axis=1)
+    starts = _partition(smooth, PENALTY * noise**2 * math.log(len(signal)))
+    logs = signal.tolist()
+    return _significant(logs, _dated(logs, _significant(logs, starts)))
+
+
+def _partition(signal: NDArray[np.float64], penalty: float) -> list[int]:
+    """The least squared error about each level's mean, plus a penalty for each level.
+
+    This is optimal partitioning (Jackson and others, 2005). ruptures has it, but not for every
+    Python that this package supports.
+    """
+    sums = np.concatenate([[0], np.cumsum(signal)])
+    lengths = np.arange(len(signal), 0, -1)
+    costs, starts = np.zeros(len(sums)), [0]
+    for end in range(1, len(sums)):
+        # The sum of squares is the same for every partition, and is left out.
+        candidates = costs[:end] - (sums[end] - sums[:end]) ** 2 / lengths[-end:]
+        starts.append(int(candidates.argmin()))
+        costs[end] = candidates[starts[end]] + penalty
+    found = [starts[-1]]
+    while found[-1]:
+        found.append(starts[found[-1]])
+    return found[-2::-1] if len(found) > 1 else []
+
+
+def _significant(logs: list[float], starts: list[int]) -> list[int]:
+    """Those that follow a lasting level and leave it by enough. A short ramp joins its top."""
+    kept = [0]
+    for start, end in itertools.pairwise([*starts, len(logs)]):
+        before, after = logs[kept[-1] : start], logs[start:end]
+        if len(before) >= LASTING_RUNS and after:
+            change = math.expm1(statistics.median(after) - statistics.median(before))
+            if abs(change) >= SMALLEST_STEP:
+                kept.append(start)
+    return kept[1:]
+
+
+def _dated(logs: list[float], starts: list[int]) -> list[int]:
+    """Smoothing can put a step a run early, beside a blip. The runs themselves say where it is."""
+    edges, dated = [0, *starts, len(logs)], []
+    for first, start, end in zip(edges, edges[1:], edges[2:], strict=False):
+        before, after = statistics.median(logs[first:start]), statistics.median(logs[start:end])
+        third = (after - before) / 3
+        while start < end - 1 and (logs[start] - before) / third < 1:
+            start += 1
+        dated.append(start)
+    return dated

@@ -1,0 +1,165 @@
+"""Runs that must not end green, and runs that must not become the baseline."""
+
+import signal
+
+import pytest
+
+from pytest_npb.cli import main
+
+CG = "--npb-bench=cg --npb-mode=graph"
+OWN_TEST = """
+import os, pytest
+pytest.importorskip(os.environ.get("NEEDED", "os"))
+def test_own(gpu_benchmark): gpu_benchmark(lambda: None)
+"""
+
+
+def record(project, arguments):
+    project.run(arguments)
+    assert main(["promote", "latest"]) == 0
+
+
+def baselines(project):
+    return {path: path.read_bytes() for path in project.path.glob(".npb/baselines/*.json")}
+
+
+def after_each_test(project, statement):
+    project.pytester.makeconftest(
+        f"""
+import pytest
+class Hooks:
+    def pytest_runtest_logfinish(self): {statement}
+def pytest_configure(config): config.pluginmanager.register(Hooks())
+"""
+    )
+
+
+def said(result):
+    return " ".join(result.stdout.str().split())
+
+
+def test_a_card_that_vanished_fails_the_gate_until_it_is_retired(project, box, monkeypatch):
+    gate = f"{CG} --npb-device=all --npb-compare"
+    box.set(cards=[{}, {}])
+    record(project, f"{CG} --npb-device=all")
+    second = project.last_run.results[1].where
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    assert project.run(gate).ret == 0
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+
+    box.set(cards=[{}])
+    result = project.run(gate)
+    assert result.ret == 1
+    assert f"Card missing: {second.label}" in said(result)
+    assert f"delete the store's baselines/{second.card}.json" in said(result)
+    assert main(["compare", ".npb/baselines", str(project.runs[-1])]) == 2
+    (project.path / f".npb/baselines/{second.card}.json").unlink()
+    assert project.run(gate).ret == 0
+
+
+def test_a_named_card_whose_memory_is_held_fails_the_run(project, box):
+    box.set(cards=[{}, {"used": 79.99}])
+    result = project.run(f"{CG} --npb-device=0,1")
+    result.assert_outcomes(passed=1, skipped=1)
+    assert result.ret == 1
+    result.stdout.fnmatch_lines(["Nothing verified: cg-A-graph on * gpu1*"])
+
+
+def test_a_run_with_a_dead_driver_is_stored(project, box):
+    record(project, CG)
+    project.run(CG)
+    assert main(["compare", ".npb/baselines", ".npb"]) == 0
+    box.set(cards=[{"fault": "The driver is not loaded"}])
+    project.run(CG)
+    assert main(["compare", ".npb/baselines", ".npb"]) == 1
+
+
+@pytest.mark.parametrize("workers", ["", "-n 1"])
+def test_a_baselined_test_that_is_skipped_at_collection_fails(project, box, monkeypatch, workers):
+    project.pytester.makepyfile(test_own=OWN_TEST)
+    options = f"{CG} --npb-class=S --npb-device=emulated --npb-tolerance=1000000% test_own.py"
+    record(project, options)
+    monkeypatch.setenv("NEEDED", "no_such_module")
+    result = project.run(f"{options} --npb-compare {workers}")
+    assert result.ret == 1
+    assert "No new result: test_own.py::test_own on" in said(result)
+    assert "skipped at collection: could not import 'no_such_module'" in said(result)
+
+
+def test_a_run_that_a_hook_ends_early_with_status_0_is_no_pass(project, box):
+    after_each_test(project, "pytest.exit('enough', returncode=0)")
+    result = project.run("--npb-bench=cg")
+    assert (result.ret, project.last_run.complete) == (1, False)
+    assert "Run stopped: cg-A-graph on" in said(result)
+
+
+@pytest.mark.parametrize("flag", ["--npb-tolerance=3%", "--npb-baseline=a.json"])
+def test_a_flag_of_the_gate_with_no_gate_draws_a_warning(project, box, flag):
+    result = project.run(f"{CG} {flag}")
+    assert result.ret == 0
+    assert f"{flag.partition('=')[0]} was given without --npb-compare" in said(result)
+
+
+@pytest.mark.parametrize("marker", ["flaky(reruns=1)", "xfail"])
+def test_neither_a_rerun_nor_xfail_undoes_a_wrong_answer(project, box, marker):
+    box.set(faults={"cg-graph": "wrong once"})
+    project.pytester.makeconftest(
+        "import pytest\n"
+        f"def pytest_collection_modifyitems(items): items[0].add_marker(pytest.mark.{marker})"
+    )
+    result = project.run(CG)
+    assert (result.ret, list(project.failures)) == (1, ["test_npb[cg-A-graph]"])
+    assert [each.wrong for each in project.last_run.results] == [True]
+
+
+def test_a_rerun_does_not_undo_the_failed_assertion_of_a_timed_test(project, box):
+    project.pytester.makepyfile(
+        test_own="""
+answers = iter([41, 42])
+def test_own(gpu_benchmark):
+    gpu_benchmark(lambda: None)
+    assert next(answers) == 42
+"""
+    )
+    assert project.run("--npb-device=emulated --reruns 1").ret == 1
+
+
+def test_ctrl_c_leaves_the_old_baseline_as_it_was(project, box):
+    record(project, "--npb-bench=cg")
+    before = baselines(project)
+    box.set(faults={"cg-graph": "hang"})
+    with project.start("--npb-bench=cg --npb-save-baseline") as process:
+        box.await_start("cg-graph")
+        process.send_signal(signal.SIGINT)
+        assert "No baseline was saved: the run was stopped" in process.communicate()[0]
+    assert baselines(project) == before
+    assert main(["promote", "latest"]) == 2
+
+
+def test_a_crash_of_pytest_leaves_the_old_baseline_as_it_was(project, box):
+    record(project, "--npb-bench=cg")
+    before = baselines(project)
+    after_each_test(project, "raise RuntimeError")
+    assert project.run("--npb-bench=cg --npb-save-baseline").ret == pytest.ExitCode.INTERNAL_ERROR
+    assert baselines(project) == before
+
+
+def test_a_busy_card_is_refused_as_a_baseline(project, box):
+    box.set(cards=[{"busy": True, "other_processes": 1}])
+    result = project.run(f"{CG} --npb-save-baseline")
+    assert (result.ret, baselines(project)) == (1, {})
+    assert "it was kept busy by another process" in said(result)
+    assert main(["promote", "--force", "latest"]) == 0
+
+
+def test_a_much_faster_case_says_that_its_baseline_is_stale(project, box):
+    record(project, CG)
+    box.set(slow={"*": 0.5})
+    result = project.run(f"{CG} --npb-compare")
+    assert result.ret == 0
+    assert "Stale baseline: cg-A-graph on" in said(result)
+
+
+@pytest.mark.parametrize("store", ["~no-such-user/x", "x" * 5000], ids=["user", "long"])
+def test_an_impossible_store_is_a_usage_error_of_the_gate(project, store):
+    assert project.run(f"{CG} --npb-compare --npb-store={store}").ret == pytest.ExitCode.USAGE_ERROR
