@@ -66,7 +66,12 @@ def test_each_patch_level_of_nvrtc_has_its_own_entries(empty_cache, nvrtc, monke
 
 
 def test_ptx_is_left_for_the_driver_to_compile(nvrtc):
-    ptx = nvrtc.Cubin.read(nvrtc.compile_source(SOURCE, KERNELS, 120, "compute_90"))
+    old, new = (
+        nvrtc.compile_source(SOURCE, KERNELS, 120, nvrtc.Ptx("compute_90", driver))
+        for driver in ("570.86", "580.159")
+    )
+    assert old.name != new.name
+    ptx = nvrtc.Cubin.read(new)
     assert b".target sm_90" in ptx.code
     assert all(f".entry {symbol}(".encode() in ptx.code for symbol in ptx.symbols.values())
 

@@ -214,7 +214,7 @@ def wheels(monkeypatch, tmp_path):
 @pytest.mark.parametrize(("cupy", "count"), [("cupy-cuda12x", 2), ("cupy-cuda13x", 0)])
 def test_nvrtc_12_is_loaded_first_for_cupy_12_alone(wheels, tmp_path, files, cupy, count):
     loaded = wheels({cupy: [], "nvidia-cuda-nvrtc-cu12": files, "nvidia-cuda-nvrtc": ["x.so.13"]})
-    toolkit.prefer_cupys_own.__wrapped__("nvrtc")
+    toolkit.prefer_cupys_own.__wrapped__("cupy")
     assert loaded == [str(tmp_path / file) for file in files[:count]]
 
 

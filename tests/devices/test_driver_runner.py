@@ -124,7 +124,8 @@ def test_the_stamp_stands_once_in_the_ptx():
     pytest.importorskip("cupy")
     from npb_kernels.devices.cuda import nvrtc
 
-    path = nvrtc.compile_source(driver_runner.SOURCE, driver_runner.KERNELS, 75, "compute_75")
+    ptx = nvrtc.Ptx("compute_75", "580.159")
+    path = nvrtc.compile_source(driver_runner.SOURCE, driver_runner.KERNELS, 75, ptx)
     assert nvrtc.Cubin.read(path).code.count(b"%d" % driver_runner.STAMP) == 1
 
 

@@ -19,7 +19,7 @@ from ..base import Action, DeviceInfo, Libraries, Memory, PackedArguments
 from ..errors import DeviceError, DeviceUnavailable, OutOfMemory, Unsupported
 from ..host import HostMemory
 from ..machine import available_memory
-from . import installation, nvrtc
+from . import installation, nvml, nvrtc
 from .callables import bind_callable
 
 OUT_OF_MEMORY, DEVICE_TAKEN, PTX_TOO_NEW, LAUNCH_TIMEOUT = 2, 46, 222, 702  # CUDA's status codes
@@ -37,9 +37,10 @@ def explained(doing: str) -> Iterator[None]:
         if error.status == OUT_OF_MEMORY:
             raise OutOfMemory(f"out of GPU memory while {doing}") from error
         if error.status == PTX_TOO_NEW:
+            supported = installation.cuda_version(runtime.driverGetVersion())
             raise Unsupported(
                 f"the driver is too old for the PTX of NVRTC {nvrtc.version()}: it compiles PTX up "
-                f"to CUDA {installation.cuda_version(runtime.driverGetVersion())}"
+                f"to CUDA {supported}. Run: pip install 'cuda-toolkit[nvrtc]=={supported}.*'"
             ) from error
         if error.status == LAUNCH_TIMEOUT:
             raise DeviceError(
@@ -101,9 +102,11 @@ class CudaDevice:
             memory.free()
 
     def compile(self, source: Source, kernels: Sequence[str]) -> Path:
-        return nvrtc.compile_source(
-            source, kernels, self._architecture, self.info.versions.get("ptx")
-        )
+        ptx = None
+        if target := self.info.versions.get("ptx"):
+            driver_version = nvml.ask("SystemGetDriverVersion") or self.info.versions["cuda_driver"]
+            ptx = nvrtc.Ptx(target, driver_version)
+        return nvrtc.compile_source(source, kernels, self._architecture, ptx)
 
     def load(self, binary: Path) -> "CudaModule":
         with explained("loading kernels"):

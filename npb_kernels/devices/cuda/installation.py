@@ -60,7 +60,7 @@ def _prepare_for_cupy() -> None:
             f"CuPy is installed for both CUDA 12 and 13. {REINSTALL.format(13)}, or '.[cuda12]' "
             "for a driver before 580 or a card before Turing."
         )
-    toolkit.prefer_cupys_own("nvrtc")
+    toolkit.prefer_cupys_own("cupy")
     # CuPy's import raises if it cannot write its own cache, which the kernels here do not use.
     own_cache = os.environ.get("CUPY_CACHE_DIR") or os.path.expanduser("~/.cupy/kernel_cache")  # noqa: PTH111
     if not is_writable(Path(own_cache)):

@@ -45,6 +45,14 @@ class Cubin:
             return cls(archive.read("code.cubin"), symbols, archive.read("compiler.log").decode())
 
 
+@dataclass(frozen=True)
+class Ptx:
+    target: str  # as compute_90
+    # The driver that will finish the job. A binary's name stands for its machine code when digests
+    # are compared, and another driver may round differently.
+    driver: str
+
+
 def version() -> str:
     return "{}.{}".format(*nvrtc.getVersion())
 
@@ -61,16 +69,16 @@ def full_version() -> str:
 
 
 def compile_source(
-    source: Source, kernels: Sequence[str], architecture: int, ptx_target: str | None = None
+    source: Source, kernels: Sequence[str], architecture: int, ptx: Ptx | None = None
 ) -> Path:
-    """The cached `Cubin` for an architecture such as 90, or for a target such as compute_90."""
-    options = [*OPTIONS, f"--gpu-architecture={ptx_target or f'sm_{architecture}'}"]
-    read_code = nvrtc.getPTX if ptx_target else nvrtc.getCUBIN
+    """The cached `Cubin` for an architecture such as 90, or with PTX in its place."""
+    options = [*OPTIONS, f"--gpu-architecture={ptx.target if ptx else f'sm_{architecture}'}"]
+    read_code = nvrtc.getPTX if ptx else nvrtc.getCUBIN
 
     def build(path: Path) -> None:
         _compile(source, kernels, options, read_code).write(path)
 
-    return cached(source, [full_version(), *options, *kernels], build)
+    return cached(source, [full_version(), repr(ptx), *options, *kernels], build)
 
 
 def _compile(

@@ -14,10 +14,11 @@ from pathlib import Path
 # For each library, the wheels of CUDA 12 and the files in them, each after those that it needs.
 NVRTC = [("nvidia-cuda-nvrtc-cu12", "nvrtc-builtins"), ("nvidia-cuda-nvrtc-cu12", "nvrtc")]
 LINKER = [("nvidia-nvjitlink-cu12", "nvJitLink")]
-CUBLAS = [("nvidia-cublas-cu12", "cublasLt"), ("nvidia-cublas-cu12", "cublas")]
+CUBLAS_LT = [("nvidia-cublas-cu12", "cublasLt")]
+CUBLAS = [*CUBLAS_LT, ("nvidia-cublas-cu12", "cublas")]
 CUSPARSE = [*LINKER, ("nvidia-cusparse-cu12", "cusparse")]
 CUDA_12 = {
-    "nvrtc": NVRTC,
+    "cupy": [*NVRTC, *CUBLAS_LT],  # which importing it may load
     "cublas": CUBLAS,
     "cufft": [*LINKER, ("nvidia-cufft-cu12", "cufft")],
     "cusolver": [*CUBLAS, *CUSPARSE, ("nvidia-cusolver-cu12", "cusolver")],
