@@ -17,6 +17,7 @@ from ..model.units import counted
 from .selection import latest
 
 OURS = "pytest-npb"  # the implementation of a result that names none
+LONGEST_HOST = 24  # characters, for a name to keep its domain
 FEW_CARDS = 6  # that can each be shown; beyond that, those of one model are shown as one
 
 # What was timed, wherever it ran: a case, or the name and the mode of anything else.
@@ -193,11 +194,9 @@ class Platform:
         parts = [each for each in parts if each.timings]
         if len(parts) == 1:
             return [self]
-        uses = Counter(each.where.label for each in parts)
-        return [
-            dataclasses.replace(each, place=_place(each.where, uses[each.where.label] > 1))
-            for each in sorted(parts, key=lambda each: each.where.label)
-        ]
+        parts.sort(key=lambda each: each.where.label)
+        places = _places([each.where for each in parts])
+        return [dataclasses.replace(each, place=p) for each, p in zip(parts, places, strict=True)]
 
 
 def work(result: Result) -> Work:
@@ -221,7 +220,9 @@ def platforms(results: Iterable[Result], statistic: Statistic = Statistic.MEDIAN
         reached, lambda e: (e.origin == Origin.REFERENCE, e.where.model, e.implementation)
     )
     found = [Platform(own, statistic) for own in groups.values() if any(e.takes for e in own)]
-    shared = {each.model for each in found if each.implementation}
+    shared = {
+        each.model for each in found if each.implementation and not each.results[0].is_program
+    }
     found = [dataclasses.replace(e, names_our_kernels=e.model in shared) for e in found]
     return sorted(found, key=lambda e: (e.where.emulated, e.where.on_cpu, e.is_reference))
 
@@ -238,6 +239,14 @@ def mixes_implementations(found: Iterable[Platform]) -> bool:
     return len({each.implementation for each in found}) > 1
 
 
-def _place(where: Environment, label_is_shared: bool) -> str:
-    """A card that was replaced shares its label with its successor."""
-    return f"{where.label}, {where.card}" if label_is_shared else where.label
+def short_place(place: str) -> str:
+    """A long host name without its domain."""
+    host, space, card = place.partition(" ")
+    return f"{host.partition('.')[0]}{space}{card}" if len(host) > LONGEST_HOST else place
+
+
+def _places(cards: list[Environment]) -> list[str]:
+    """The shortest that tell them apart. A card that was replaced shares its successor's label."""
+    uses = Counter(place for each in cards for place in {short_place(each.label), each.label})
+    choices = ([short_place(e.label), e.label, f"{e.label}, {e.card}"] for e in cards)
+    return [next(place for place in own if uses[place] <= 1) for own in choices]

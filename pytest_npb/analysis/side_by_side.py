@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..model.grouping import grouped
 from ..model.result import Result, order
-from .platforms import FEW_CARDS, Platform, Statistic, Work, each_card, platforms, work
+from .platforms import FEW_CARDS, Platform, Statistic, Work, each_card, platforms, short_place, work
 from .ratios import PlatformRatios, pair, pair_all
 
 
@@ -21,6 +21,10 @@ class SideBySide:
     others: list[Platform]
     cards: list[Platform]  # behind the medians, where they are few
     rows: dict[Work, Result]  # each with a result that names it
+
+    @property
+    def own_first(self) -> list[Platform]:
+        return sorted([self.chosen, *self.others], key=lambda each: not each.is_own)
 
     @property
     def ratios(self) -> list[PlatformRatios]:
@@ -141,7 +145,7 @@ def _without(whole: Platform, part: Platform) -> Platform | None:
     if len(left) == len(whole.results):
         return whole
     labels = list({each.card: each.where.label for each in left if each.takes}.values())
-    place = labels[0] if len(labels) == 1 else "the others"
+    place = short_place(labels[0]) if len(labels) == 1 else "the others"
     return dataclasses.replace(whole, results=left, place=place) if labels else None
 
 
@@ -156,12 +160,14 @@ def _by_place(found: list[Platform], matches: Callable[[str], bool]) -> list[Pla
     places: list[Callable[[Result], str]] = [
         lambda result: result.where.host or "",
         lambda result: result.where.label,
+        lambda result: short_place(result.where.host or ""),
+        lambda result: short_place(result.where.label),
     ]
     for place in places:
         parts = [
             each
             if len(own) == len(each.results)
-            else dataclasses.replace(each, results=own, place=name)
+            else dataclasses.replace(each, results=own, place=short_place(name))
             for each in found
             for name, own in grouped(each.results, place).items()
             if name and matches(name.lower()) and any(result.takes for result in own)

@@ -10,10 +10,15 @@ from types import SimpleNamespace
 from typing import Any
 
 import pytest
+from pytest_benchmark import session as their_session
 from pytest_benchmark.stats import Metadata
 
 from ..storage.encoding import encode_entry, encode_header
 from .recorder import Recorder
+
+COLUMNS = ["median", "iqr", "rounds"]  # of its table, which is 207 wide with all ten
+LONGEST_NAME = 40  # beside which those fit in 100
+LEGEND = ("Legend:", "  Outliers:", "  OPS:")  # of the columns that are left out
 
 
 def _session(config: pytest.Config) -> Any:
@@ -52,7 +57,10 @@ class BenchmarkBridge:
     @pytest.hookimpl(wrapper=True, tryfirst=True)  # before pytest-benchmark's own
     def pytest_sessionfinish(self, session: pytest.Session) -> Any:
         if benchmarks := _session(session.config):
-            benchmarks.benchmarks.extend(map(_metadata, self._entries()))
+            entries = self._entries()
+            if entries and not benchmarks.benchmarks and not _chose_columns(session.config):
+                _narrow_table(benchmarks, max(len(entry["name"]) for entry in entries))
+            benchmarks.benchmarks.extend(map(_metadata, entries))
         return (yield)
 
     def _entries(self) -> list[dict[str, Any]]:
@@ -85,6 +93,35 @@ class BenchmarkBridge:
         if self._recorder.context.settings.anonymous:
             output_json["machine_info"]["node"] = None
             output_json["commit_info"] = self._recorder.run.commit
+
+
+def _chose_columns(config: pytest.Config) -> bool:
+    columns = config.getoption("benchmark_columns")
+    if hasattr(their_session, "DEFAULT_COLUMNS"):
+        return columns is not None
+    return len(columns) != 10  # its earlier versions give all ten as the option's default
+
+
+def _narrow_table(benchmarks: Any, longest_name: int) -> None:
+    if benchmarks.compared_mapping:  # each name is then followed by that of its run
+        longest_name += len(" (0001_example)") + 1
+    benchmarks.columns = COLUMNS if longest_name <= LONGEST_NAME else COLUMNS[:1]
+    display = benchmarks.display
+    benchmarks.display = lambda reporter: display(_WithoutLegend(reporter))
+
+
+class _WithoutLegend:
+    """Stands in for the terminal reporter."""
+
+    def __init__(self, reporter: Any) -> None:
+        self._reporter = reporter
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._reporter, name)
+
+    def write_line(self, line: str, **markup: bool) -> None:
+        if not line.startswith(LEGEND):
+            self._reporter.write_line(line, **markup)
 
 
 def _metadata(entry: dict[str, Any]) -> Any:

@@ -1,6 +1,7 @@
 """How each kind of figure is written, in every view."""
 
 import math
+import re
 
 
 def format_seconds(seconds: float) -> str:
@@ -10,10 +11,15 @@ def format_seconds(seconds: float) -> str:
     return f"{rounded * 1e3:#.4g} ms" if rounded >= 1e-3 else f"{rounded * 1e6:#.4g} us"
 
 
-def format_number(number: float) -> str:
-    """Three significant digits at least, and never an exponent."""
-    magnitude = math.floor(math.log10(abs(float(f"{number:.3g}")) or 1))
-    return f"{number:,.{max(0, 2 - magnitude)}f}"
+def format_milliseconds(seconds: float, digits: int = 4) -> str:
+    """With no unit, for a table that has only this one."""
+    return format_number(seconds * 1e3, digits)
+
+
+def format_number(number: float, digits: int = 3) -> str:
+    """That many significant digits at least, and never an exponent."""
+    magnitude = math.floor(math.log10(abs(float(f"{number:.{digits}g}")) or 1))
+    return f"{number:,.{max(0, digits - 1 - magnitude)}f}"
 
 
 def format_ratio(ratio: float) -> str:
@@ -81,3 +87,10 @@ def format_moment(iso: str) -> str:
 
 def format_period(first: str, last: str) -> str:
     return format_moment(last) if first[:10] == last[:10] else f"{first[:10]} to {last[:10]}"
+
+
+def typeset(message: str) -> str:
+    """For a page or a paper, of what was worded for a terminal."""
+    arrows = message.replace(" -> ", " \N{RIGHTWARDS ARROW} ")
+    signs = re.sub(r"(?<![^\s(])-(?=\d)", "\N{MINUS SIGN}", arrows)
+    return re.sub(r"(?<=\d )us\b", "\N{MICRO SIGN}s", signs)

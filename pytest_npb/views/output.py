@@ -4,10 +4,11 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from .latex import latex_comment, latex_table
 from .table import Table
 from .text import csv_table, inert, markdown_table, markdown_text, printable, terminal_table
 
-FORMATS = ("table", "markdown", "csv", "json")
+FORMATS = ("table", "markdown", "csv", "json", "latex")
 
 Record = dict[str, Any]  # its keys are fields of the JSON and CSV, which programs rely on
 
@@ -29,7 +30,10 @@ class Output:
             return json.dumps(document | self.data, indent=2)
         if form == "csv":
             return csv_table(Table.of("", next(iter(self.data.values()), [])))
-        if form == "markdown":
+        if form == "latex":
+            comments = "\n".join(map(latex_comment, [self.headline, *self.opening, *self.remarks]))
+            parts = [comments, *map(latex_table, self.tables)]
+        elif form == "markdown":
             parts = [f"### {markdown_text(self.headline)}", _bullets(self.opening)]
             for table in self.tables:
                 parts += [markdown_text(table.title), markdown_table(table)]

@@ -1,6 +1,7 @@
 """Ratios in words and tables: for `compare` where there can be no verdict, and for every view."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from ..analysis.hardware import Crossover, host_difference, single_cards
 from ..analysis.platforms import Platform, Timing
@@ -37,24 +38,29 @@ def add_ratios(output: Output, pairs: list[PlatformRatios], prices: Prices | Non
 
 def _table(found: PlatformRatios, prices: Prices | None = None) -> Table:
     columns = [Column("Case"), *_time_columns("Old", found.old), *_time_columns("New", found.new)]
-    rows = [
+    rows: list[list[Any]] = [
         [
             each.sample.name,
             *_times(each.old, found.old),
             *_times(each.new, found.new),
             each.speedup,
-            each.end_to_end if found.sets_cpu_against_gpu else None,
         ]
         for each in found.ratios
     ]
-    padding = [None for _ in columns[1:]]
-    in_all = found.end_to_end if found.sets_cpu_against_gpu else None
-    rows.append(["geometric mean", *padding, found.speedup, in_all])
-    if value := found.for_the_money(prices):
-        rows.append(["for the same money", *padding, value, None])
-    columns += [speedup_column("New is"), speedup_column("End to end")]
+    padding = [Cell("") for _ in columns[1:]]
+    rows.append(["geometric mean", *padding, found.speedup])
+    columns.append(speedup_column("New is"))
+    money = ["for the same money", *padding, found.for_the_money(prices)]
+    if found.sets_cpu_against_gpu:
+        columns.append(speedup_column("End to end"))
+        in_all = [*(each.end_to_end for each in found.ratios), found.end_to_end]
+        rows = [[*row, ratio] for row, ratio in zip(rows, in_all, strict=True)]
+        money.append(Cell(""))
+    if found.for_the_money(prices):
+        rows.append(money)
     title = f"Old: {found.old.name}. New: {found.new.name}"
-    return Table(title, columns, rows).without_empty_columns()
+    note = " ".join(f"{each}." for each in dict.fromkeys(_remarks(found)))
+    return Table(title, columns, rows, note)
 
 
 def _remarks(found: PlatformRatios) -> Iterator[str]:
@@ -136,11 +142,13 @@ def _range_cell(timing: Timing) -> Cell:
 
 
 def _time_columns(title: str, side: Platform) -> list[Column]:
+    if side.cards == 1:
+        return [time_column(title)]
     return [time_column(title), Column(f"Range of {side.cards}", str)]
 
 
 def _times(timing: Timing, side: Platform) -> list[float | Cell | None]:
-    return [timing.seconds, _range_cell(timing) if side.cards > 1 else None]
+    return [timing.seconds, _range_cell(timing)] if side.cards > 1 else [timing.seconds]
 
 
 def _sides(found: PlatformRatios) -> Record:

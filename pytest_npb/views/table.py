@@ -1,5 +1,6 @@
 """A table, whatever it is printed as. Every string in it is plain text: the printer escapes it."""
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
@@ -52,6 +53,13 @@ class Table:
     @property
     def cells(self) -> list[list[Cell]]:
         return [list(map(Column.cell, self.columns, row)) for row in self.rows]
+
+    @property
+    def groups(self) -> list[tuple[str | None, int]]:
+        """The upper row of headings, each with its width, if the table has one."""
+        names = [column.group for column in self.columns]
+        runs = [(name, len(list(same))) for name, same in itertools.groupby(names)]
+        return runs if any(names) else []
 
     def without_empty_columns(self) -> Self:
         kept = [i for i in range(len(self.columns)) if any(row[i] for row in self.rows)]

@@ -30,6 +30,18 @@ def test_its_table_json_and_histogram_hold_our_timings(project, box):
     assert list(project.path.glob("chart-npb*.svg"))
 
 
+def test_its_table_fits_100_columns_unless_the_user_chose_otherwise(project, box):
+    def table(options=""):
+        output = project.run(f"--npb-bench=ep {options}").stdout.str()
+        return output.partition("- benchmark 'npb")[2].partition("NAS Parallel")[0]
+
+    assert "Median" in (ours := table())
+    assert max(map(len, ours.splitlines())) <= 100
+    assert "OPS" in table("--benchmark-columns=ops")
+    project.pytester.makepyfile(test_own=OWN)
+    assert "Outliers" in table(".")
+
+
 def test_its_storage_and_comparison_work(project, box):
     project.run("--npb-bench=ep --benchmark-save=before --benchmark-autosave")
     (saved,) = project.path.glob(".benchmarks/*/0001_before.json")

@@ -75,7 +75,7 @@ def test_two_implementations_on_one_cpu(views):
 def test_a_gpu_against_a_cpu_counts_its_faster_mode(views):
     cpu = [timed("cg-A-eager-cpu", 100, CPU, implementation="NPB", revision=None)]
     texts, document = views(cpu, [timed("cg-A-eager", 4), timed("cg-A-graph", 1)])
-    assert "geometric mean - - 100x faster" in texts[1]
+    assert "geometric mean 100x faster" in texts[1]
     assert all("Big GPU is 100x faster than NPB on Some CPU" in each for each in texts[::2])
     assert [each["speedup"] for each in document["ratios"]] == [25, 100]
 
@@ -84,7 +84,7 @@ def test_the_ratio_for_the_money_is_one_figure_and_is_labelled(views):
     old = [timed("cg-A-eager", 8, SMALL, implementation="NPB-GPU", revision=None)]
     new = [timed("cg-A-eager", 4), timed("cg-A-graph", 1)]
     (_, compared, page), document = views(old, new, "--price=small=100,big=200")
-    assert "for the same money - - 2.00x faster" in compared
+    assert "for the same money 2.00x faster" in compared
     assert "across implementations" in document["geometric_means"][0]["caveat"]
     assert (
         "2.00x as much work for the money as NPB-GPU on Small GPU (geometric mean of 2 cases, "

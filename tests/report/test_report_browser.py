@@ -96,20 +96,22 @@ def test_a_chart_downloads_as_svg(page):
     assert name == "work-for-each-joule.svg"
     picture = ElementTree.fromstring(content)
     assert unwrapped(GPU) in unwrapped("".join(picture.itertext()))
+    assert picture.find("{*}text").text == "Work for each joule"
     assert {each.tag.rpartition("}")[2] for each in picture.iter()}.isdisjoint(
         {"a", "script", "img"}
     )
 
 
 def test_a_table_downloads_as_csv_with_numbers_and_no_formula(page):
-    name, content = download(page, page.locator("#gpus-side-by-side a.save"))
+    page.locator("#gpus-side-by-side summary").last.click()
+    name, content = download(page, page.locator("#gpus-side-by-side a.csv").last)
     headings, *rows = csv.reader(content.splitlines())
     assert name == "median-time-of-each-case.csv"
     assert f"Time (s): {GPU}" in headings
     assert ["cg-A", "graph", "0.001", "0.004", "0.25"] in rows
     assert f"'{KERNEL}" in [row[0] for row in rows]
 
-    tables = page.locator("a.save").evaluate_all(
+    tables = page.locator("a.csv").evaluate_all(
         "links => links.map(link => atob(link.href.split(',')[1]))"
     )
     cells = [cell for table in tables for row in csv.reader(table.splitlines()) for cell in row]
@@ -123,6 +125,15 @@ def test_it_fits_a_phone_and_a_sheet_of_paper(page):
     page.locator(".main-svg[width='336']").first.wait_for()  # the phone's, less the margins
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
     assert all(300 < width <= PHONE["width"] for width in page.evaluate(widths))
+    sizes = page.locator(".chart text:visible").evaluate_all(
+        """texts => texts.filter(text => text.textContent).map(text =>
+            parseFloat(getComputedStyle(text).fontSize)
+            * Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b))"""
+    )
+    assert min(sizes) > 9.5
+    wide = page.locator("#cpu-against-gpu .scroll").first
+    assert wide.evaluate("table => { table.scrollLeft = 999; return table.scrollLeft }") > 0
+    assert wide.locator("td").first.bounding_box()["x"] == wide.bounding_box()["x"]
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert set(page.evaluate(widths)) == {680}
     page.set_viewport_size(DESKTOP)

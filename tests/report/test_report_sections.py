@@ -140,9 +140,12 @@ TWO_GPUS = [
 def test_ratios_are_against_the_chosen_gpu(against, finding, speeds):
     section = sections.gpus.section(study_of(TWO_GPUS, against=against))
     assert finding in section.finding
-    assert [row[-1] for row in rows(section)] == pytest.approx(speeds)
+    assert [row[-1] for row in rows(section, "each case")] == pytest.approx(speeds)
     (bars,) = figures(section)[0].data
     assert [bars.base + height for height in bars.y] == pytest.approx(speeds[:2])
+    low, high = figures(section)[0].layout.yaxis.range
+    assert low == 0  # the bars rise from 1, for slower too
+    assert (high > 0) == (speeds[0] > 1)
 
 
 @pytest.mark.parametrize(("against", "fault"), [("gpu", "fits several"), ("A100", "is not one")])
@@ -153,9 +156,13 @@ def test_an_unclear_choice_lists_the_gpus(against, fault):
 
 def test_the_mean_can_stand_in_for_the_median():
     results = [timed("cg-A-graph", [1.0, 1.0, 4.0]), timed("cg-A-graph", [4.0] * 3, SMALL)]
-    assert rows(sections.gpus.section(study_of(results)), "Median")[0][2:] == [1, 4, 0.25]
-    assert rows(sections.gpus.section(study_of(results, mean=True)), "Mean")[0][2:] == [2, 4, 0.5]
-    alone = rows(sections.gpus.section(study_of(results[:1], mean=True)), "Mean")[0]
+    assert rows(sections.gpus.section(study_of(results)), "Median time of")[0][2:] == [1, 4, 0.25]
+    assert rows(sections.gpus.section(study_of(results, mean=True)), "Mean time of")[0][2:] == [
+        2,
+        4,
+        0.5,
+    ]
+    alone = rows(sections.gpus.section(study_of(results[:1], mean=True)), "Mean times")[0]
     assert (alone[1], alone[4]) == (2, 500)  # 1e9 operations
 
 
@@ -170,7 +177,7 @@ def test_a_ratio_that_is_not_like_for_like_says_so_everywhere(other, label):
     section = sections.gpus.section(study_of([timed("cg-A-graph", 1), other]))
     assert "not like for like" in section.finding
     assert label in section.cautions[0]
-    assert label in rows(section)[0][-1]
+    assert label in rows(section, "each case")[0][-1]
     assert label in figures(section)[0].layout.title.text
 
 
@@ -194,7 +201,7 @@ def test_a_reference_is_compared_with_but_is_not_the_users_run():
     assert sections.history.section(dataset) is None
     section = sections.gpus.section(dataset)
     assert "Big GPU is 2.00x slower than Big GPU reference" in section.finding
-    assert [row[0] for row in rows(section)] == ["cg-A", "geometric mean"]
+    assert [row[0] for row in rows(section, "each case")] == ["cg-A", "geometric mean"]
 
 
 def test_a_fleet_has_a_column_for_each_model_and_its_slow_card_named():
@@ -204,6 +211,37 @@ def test_a_fleet_has_a_column_for_each_model_and_its_slow_card_named():
     assert "is 2.00x slower than Big GPU (median of 9 cards)" in section.finding
     (slow,) = sections.verdict.section(study_of(fleet)).lines
     assert slow.text.startswith("Slower than its twins: cg-A-graph on node4 gpu0, +200.0%")
+
+
+def test_the_main_table_is_benchmark_by_class_in_milliseconds():
+    results = [timed("cg-A-graph", [1.0, 1.0, 4.0]), timed("cg-S-graph", 2e-5)]
+    results += [timed("mg-A-graph", 1).without_timing(FAILED, "Wrong"), timed("cg-A-eager", 9)]
+    table = sections.gpus.section(study_of(results)).parts[0]
+    assert table.title == "Median time in ms on Big GPU, graph mode"
+    assert [[cell.text for cell in row] for row in table.cells] == [
+        ["MG", "-", "failed"],
+        ["CG", "0.02000", "1,000"],
+    ]
+    by_mean = rows(sections.gpus.section(study_of(results, mean=True)), "in ms")
+    assert by_mean[1][3:] == pytest.approx([2000, 1000 * 3**0.5])
+
+
+def test_one_figure_has_each_card_in_both_modes():
+    times = {(BIG, "eager"): 2, (BIG, "graph"): 1, (SMALL, "eager"): 8, (SMALL, "graph"): 4}
+    results = [timed(f"cg-A-{mode}", seconds, card) for (card, mode), seconds in times.items()]
+    marks = figures(sections.modes.section(study_of(results)))[0].select_traces({"mode": "markers"})
+    assert [(each.name, *each.x) for each in marks] == [
+        ("Big GPU", 1), ("Big GPU", 2), ("Small GPU", 0.25), ("Small GPU", 0.5),
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize("host", ["node17.rack12.cluster.example.org", 12 * "very-long-"])
+def test_a_long_host_name_keeps_its_card_number(host):
+    cards = [dataclasses.replace(BIG, card=f"c{n}", host=host, index=n) for n in range(3)]
+    section = sections.gpus.section(study_of([timed("cg-A-graph", 1, card) for card in cards]))
+    labels = figures(section)[0].layout.yaxis.ticktext
+    assert [each[-5:] for each in labels] == ["gpu1)", "gpu2)"]
+    assert max(map(len, labels)) < 100
 
 
 def test_the_fit_matrix_tells_what_was_seen_from_what_is_reckoned():
@@ -302,6 +340,7 @@ def test_the_roofline_places_kernels_and_sets_an_imported_program_beside_them():
     roof, *dots = figures(section)[0].data
     assert (roof.x[1], roof.y[1]) == (10, 10_000)
     assert {dot.name: (*dot.x, *dot.y) for dot in dots} == {"mg-A": (0.25, 200), "app": (90, 9000)}
+    assert {"MG stream", "dense"} <= {each.text for each in figures(section)[0].layout.annotations}
     assert "counted for is-A" in section.parts[0].note
 
 

@@ -9,6 +9,11 @@ def names() -> list[str]:
     return sorted(file.stem for file in FOLDER.glob("*.json"))
 
 
+def named() -> str:
+    """For a command's help."""
+    return " or ".join(names())
+
+
 def locate(argument: str) -> Path:
     """What is on disk comes first, so that a new reference cannot change a user's command."""
     if argument.lower() in names() and not Path(argument).exists():

@@ -25,14 +25,16 @@ SHADES = ("#d9f0b4", "#97d6b9", "#41b6c4", "#2477b3", "#253494", "#081d58", "#00
 INK, GREY, GRID = "#1c2530", "#6b7580", "#e6e9ed"
 
 HEIGHT = 340
-LONGEST_LABEL = 24
+LONGEST_LABEL, KEPT_END, MOST_LINES = 24, 8, 4
+SMALLEST_TEXT = 10  # pixels: what would have to be smaller to fit is left out
 MOST_LABELLED = 16  # bars, for each to carry its value
-FEWEST_SLOTS = 4  # across a chart of bars, so that a lone one does not fill it
+FEWEST_BARS = 6  # for which a chart has room, so that a lone one does not fill it
 # The factors to mark on either side of 1, and the span in decades up to which they will do.
 SPEEDUP_TICKS: dict[tuple[float, ...], float] = {
     (1.01, 1.02, 1.03, 1.04, 1.05, 1.06): 0.02,
     (1.05, 1.1, 1.15, 1.2, 1.25): 0.09,
-    (1.2, 1.4, 1.6, 1.8, 2): 0.3,
+    (1.1, 1.2, 1.3, 1.5): 0.18,
+    (1.25, 1.5, 2): 0.3,
     (1.5, 2, 3, 5): 0.8,
     (2, 5, 10, 20, 50): 1.6,
     tuple(10**power for power in range(1, 10)): math.inf,
@@ -55,6 +57,7 @@ TEMPLATE = {
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "maxheight": 0.6},
         "xaxis": AXIS,
         "yaxis": AXIS,
+        "uniformtext": {"minsize": SMALLEST_TEXT, "mode": "hide"},
         "hovermode": "closest",
         "dragmode": False,  # so that a finger on a chart scrolls the page
     }
@@ -67,7 +70,7 @@ def figure(x: Mapping[str, Any], y: Mapping[str, Any], height: int = HEIGHT) -> 
 
 def named_axis(names: Iterable[str], *, downwards: bool = False) -> dict[str, Any]:
     """Its places are numbered, for Plotly would take a name such as 2024 for a date."""
-    labels = [shortened(name) if downwards else wrapped(name, 18) for name in names]
+    labels = [wrapped(name, 20) if " " in name else shortened(name) for name in names]
     ends = [-0.5, len(labels) - 0.5]
     return {
         "tickvals": list(range(len(labels))),
@@ -93,11 +96,11 @@ def log_axis(title: str, values: Iterable[float], suffix: str = "") -> dict[str,
     return axis | {"tickvals": ticks, "ticktext": [f"{tick:,.10g}{suffix}" for tick in ticks]}
 
 
-def speedup_axis(title: str, speedups: Iterable[float]) -> dict[str, Any]:
+def speedup_axis(title: str, speedups: Iterable[float], room: float = 0.08) -> dict[str, Any]:
     """Its ticks read as people speak. It runs towards slower if that is where most values lie."""
     logarithms = [0.0, *map(math.log10, speedups)]
     low, high = min(logarithms), max(logarithms)
-    margin = max(0.08 * (high - low), 0.005)
+    margin = max(room * (high - low), 0.005)
     factors = next(each for each, span in SPEEDUP_TICKS.items() if high - low < span)
     ticks = [*(1 / each for each in factors), 1, *factors]
     words = [
@@ -115,17 +118,30 @@ def speedup_axis(title: str, speedups: Iterable[float]) -> dict[str, Any]:
     }
 
 
+def across(axis: Mapping[str, Any]) -> dict[str, Any]:
+    """For ticks in words to fit side by side on a phone."""
+    words = [text.replace(" ", "\n") for text in axis.get("ticktext", [])]
+    return {**axis, "ticktext": words, "tickangle": 0} if "\n" in "".join(words) else dict(axis)
+
+
+def legend_height(names: Iterable[str]) -> int:
+    """On a phone, where each entry has a row of its own."""
+    return sum(20 + 16 * wrapped(name).count("\n") for name in names)
+
+
 def rows_height(rows: int, each: int = 24) -> int:
     return 110 + each * max(rows, 2)
 
 
 def shortened(name: str, most: int = LONGEST_LABEL) -> str:
-    return name if len(name) <= most else f"{name[: most - 1]}\N{HORIZONTAL ELLIPSIS}"
+    """In the middle, for the end may be all that tells a card from another."""
+    if len(name) <= most:
+        return name
+    return f"{name[: most - KEPT_END - 1]}\N{HORIZONTAL ELLIPSIS}{name[-KEPT_END:]}"
 
 
 def wrapped(name: str, width: int = 32) -> str:
-    """For a device's name, whose end may be all that tells it from another."""
-    return textwrap.fill(name, width, max_lines=4, placeholder="\N{HORIZONTAL ELLIPSIS}")
+    return textwrap.fill(shortened(name, MOST_LINES * width), width)
 
 
 def marker(index: int, **more: Any) -> dict[str, Any]:
@@ -179,7 +195,7 @@ def class_of(result: Result) -> tuple[str, str]:
 
 def speedup_bars(speedups: Mapping[tuple[str, str], float]) -> go.Figure:
     """They stand on 1, and most of them rise, be that faster or slower."""
-    axis = speedup_axis("", speedups.values())
+    axis = speedup_axis("", speedups.values(), 0.22 if len(speedups) <= MOST_LABELLED else 0.08)
     chart = _bars(speedups, axis, format_speedup, base=1)
     if min(speedups.values()) >= 1 or max(speedups.values()) <= 1:
         chart.update_yaxes(range=[0, axis["range"][1]])
@@ -203,7 +219,7 @@ def _bars(
 ) -> go.Figure:
     groups = list(dict.fromkeys(group for group, _ in values))
     series = list(dict.fromkeys(name for _, name in values))
-    spare = max(FEWEST_SLOTS - len(groups), 0) / 2
+    spare = max(FEWEST_BARS / len(series) - len(groups), 0) / 2
     chart = figure(named_axis(groups) | {"range": [-0.5 - spare, len(groups) - 0.5 + spare]}, axis)
     if classes := set(series) <= set(CLASSES):
         series.sort(key=CLASSES.index)
@@ -235,11 +251,10 @@ def dots(
     show: Callable[[float], str],
 ) -> go.Figure:
     """A row for each name, and on it a marker for each series."""
-    chart = figure(
-        axis,
-        named_axis(rows, downwards=True) | {"showgrid": True},
-        rows_height(len(rows)) + 20 * len(series),
-    )
+    down = named_axis(rows, downwards=True)
+    lines = max((each.count("\n") for each in down["ticktext"]), default=0)
+    height = rows_height(len(rows), 24 + 16 * lines) + legend_height(series)
+    chart = figure(across(axis), down | {"showgrid": True}, height)
     for index, (name, values) in enumerate(series.items()):
         chart.add_scatter(
             name=wrapped(name),
@@ -266,10 +281,10 @@ def sweep(
 ) -> go.Figure:
     """A line for each name, of values by size. `looks` keeps a name's colour across charts."""
     sizes = sorted({size for line in lines.values() for size in line})
-    across = log_axis("Size n", sizes)
+    bottom = log_axis("Size n", sizes)
     if len(sizes) <= 8:
-        across = across | {"tickvals": sizes, "ticktext": list(map(_size, sizes))}
-    chart = figure(across, axis, 290 + 25 * len(lines))
+        bottom = bottom | {"tickvals": sizes, "ticktext": list(map(_size, sizes))}
+    chart = figure(bottom, axis, 300 + legend_height(lines))
     for name, line in lines.items():
         points = sorted(line.items())
         chart.add_scatter(

@@ -1,6 +1,5 @@
 """What things are called in the report."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 
@@ -10,6 +9,7 @@ from ...analysis.platforms import model_name
 from ...model.environment import Environment
 from ...model.grouping import grouped
 from ...model.result import Origin, Result
+from ..numbers import typeset as typeset
 
 EMULATED_NOTE = "Emulated times check the kernels. They say nothing of any GPU."
 
@@ -44,13 +44,6 @@ def card_names(results: Iterable[Result]) -> dict[str, str]:
             for card, name in names.items()
         }
     return names
-
-
-def typeset(message: str) -> str:
-    """Of a message that was worded for a terminal."""
-    arrows = message.replace(" -> ", " \N{RIGHTWARDS ARROW} ")
-    signs = re.sub(r"(?<![^\s(])-(?=\d)", "\N{MINUS SIGN}", arrows)
-    return re.sub(r"(?<=\d )us\b", "\N{MICRO SIGN}s", signs)
 
 
 def sentence(text: str) -> str:

@@ -3,7 +3,6 @@
 import base64
 import dataclasses
 import hashlib
-import itertools
 import json
 import re
 from pathlib import Path
@@ -15,10 +14,10 @@ from plotly.offline import get_plotlyjs
 from ... import __version__
 from ...analysis.dataset import Dataset
 from ...model.units import counted
-from ..numbers import format_period
+from ..latex import latex_table
+from ..numbers import format_period, typeset
 from ..table import Cell, Column, Table
 from ..text import csv_table, listed, printable
-from .names import typeset
 from .parts import Chart, Section
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -39,7 +38,7 @@ def render(dataset: Dataset, sections: list[Section]) -> str:
     )
     environment.tests["chart"] = lambda part: isinstance(part, Chart)
     environment.filters.update(
-        counted=counted, slug=_slug, plot=_plot, csv=_csv, cell=_cell, groups=_groups
+        counted=counted, slug=_slug, plot=_plot, csv=_csv, latex=_latex, cell=_cell
     )
     scripts = [get_plotlyjs(), (TEMPLATES / "page.js").read_text(encoding="utf-8")]
     return environment.get_template("page.html").render(
@@ -88,19 +87,18 @@ def _escaped(node: Any, label: bool = False) -> Any:
 
 
 def _csv(table: Table) -> str:
-    """As a link's address."""
-    content = base64.b64encode(f"{csv_table(table)}\n".encode()).decode()
-    return f"data:text/csv;charset=utf-8;base64,{content}"
+    return _address("text/csv", csv_table(table))
+
+
+def _latex(table: Table) -> str:
+    return _address("application/x-tex", latex_table(table))
+
+
+def _address(kind: str, text: str) -> str:
+    content = base64.b64encode(f"{text}\n".encode()).decode()
+    return f"data:{kind};charset=utf-8;base64,{content}"
 
 
 def _cell(value: Any, column: Column) -> Cell:
     cell = column.cell(value)
     return dataclasses.replace(cell, text=typeset(cell.text)) if column.show else cell
-
-
-def _groups(table: Table) -> list[tuple[str | None, int]]:
-    """The upper row of headings, each with its width, if the table has one."""
-    groups = [column.group for column in table.columns]
-    return (
-        [(name, len(list(same))) for name, same in itertools.groupby(groups)] if any(groups) else []
-    )

@@ -1,6 +1,10 @@
 """GPUs side by side, with ratios to a chosen one. Emulated times stand apart."""
 
+import dataclasses
+
 from plotly.graph_objects import Figure
+
+from npb_kernels.catalogue import CLASSES
 
 from ....analysis import rates
 from ....analysis.dataset import Dataset
@@ -20,11 +24,12 @@ from ....analysis.side_by_side import (
 from ....model.units import counted
 from ...numbers import format_number, format_speedup
 from ...ratios import basis, pace
+from ...table import Table
 from ...text import listed
 from .. import ReportError, charts
 from ..names import EMULATED_NOTE, sentence
 from ..parts import Chart, Section
-from ..timings import pair_table, platform_table, side_by_side_table
+from ..timings import main_tables, pair_table, platform_table, side_by_side_table
 
 MOST_CHARTS = 6
 MOST_FINDINGS = 3
@@ -45,7 +50,9 @@ def section(dataset: Dataset) -> Section | None:
     else:
         section = Section("Timings", _timings_finding((real or emulated)[0]))
         for each in real + emulated:
-            section.parts += filter(None, [_rates_chart(each), platform_table(each)])
+            main = main_tables([each], each.cases)
+            section.parts += filter(None, [*main, _rates_chart(each)])
+            section.parts.append(_behind(main, platform_table(each)))
     section.cautions += map(sentence, cautions(real))
     if emulated and real:
         section.cautions.append("Emulated times stand apart: they are never set against a GPU's.")
@@ -63,8 +70,14 @@ def _side_by_side(sides: SideBySide) -> Section:
     if len(sides.ratios) > 1:
         section.parts += filter(None, [_overview(sides)])
     section.parts += filter(None, map(_ratio_chart, sides.leading[:MOST_CHARTS]))
-    section.parts += [side_by_side_table(sides), *map(pair_table, sides.direct)]
+    main = main_tables(sides.own_first, sides.rows)
+    section.parts += [*main, _behind(main, side_by_side_table(sides))]
+    section.parts += map(pair_table, sides.direct)
     return section
+
+
+def _behind(main: list[Table], detail: Table) -> Table:
+    return dataclasses.replace(detail, folded=bool(main))
 
 
 def finding(sides: SideBySide) -> str:
@@ -101,17 +114,20 @@ def _stamped(chart: Figure, pairs: list[PlatformRatios]) -> Figure:
 
 def _overview(sides: SideBySide) -> Chart | None:
     drawn = list(filter(None, map(rates.classes_in_one_mode, sides.ratios)))
-    means = {
-        (each.new.name, letter): own.speedup
-        for each in drawn
-        for letter, own in by_class(each).items()
-    }
-    if not means:
+    if not drawn:
         return None
+    means = {f"class {letter}": dict[str, float]() for letter in CLASSES}
+    for each in drawn:
+        for letter, own in by_class(each).items():
+            means[f"class {letter}"][each.new.name] = own.speedup
+    series = {name: own for name, own in means.items() if own}
+    axis = charts.speedup_axis("", (mean for own in series.values() for mean in own.values()))
+    chart = charts.dots([each.new.name for each in drawn], series, axis, format_speedup)
+    charts.rule(chart, x=1)
     return Chart(
         f"Each GPU against {sides.chosen.name}",
-        _stamped(charts.speedup_bars(means), drawn),
-        "Each bar is the geometric mean of the benchmarks that both GPUs ran in that class.",
+        _stamped(chart, drawn),
+        "Each mark is the geometric mean of the benchmarks that both GPUs ran in that class.",
     )
 
 

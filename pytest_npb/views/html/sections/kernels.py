@@ -124,7 +124,10 @@ def _cumulative(device: ProfiledCard) -> Chart:
         charts.rule(chart, y=mark, dash="dot")
     charts.stamp_if_emulated(chart, device.where)
     return Chart(
-        "How few kernels make up the time", chart, "The dotted lines are 70% and 90%.", narrow=True
+        f"How few kernels make up the time on {device.name}",
+        chart,
+        "The dotted lines are 70% and 90%.",
+        narrow=True,
     )
 
 
@@ -136,7 +139,9 @@ def _gaps(device: ProfiledCard) -> Chart | None:
     chart.update_layout(height=360, yaxis_tickformat="~%")
     charts.stamp_if_emulated(chart, device.where)
     mode = device.profiles[0].result.mode
-    return Chart("Idle gaps between launches", chart, f"In {mode} mode.", narrow=True)
+    return Chart(
+        f"Idle gaps between launches on {device.name}", chart, f"In {mode} mode.", narrow=True
+    )
 
 
 def _summary(device: ProfiledCard) -> Table:

@@ -2,6 +2,7 @@
 
 from npb_kernels.catalogue import CLASSES
 
+from ....analysis.by_class import BothModes, both_modes
 from ....analysis.dataset import Dataset
 from ....analysis.hardware import by_class, graph_speedups
 from ....analysis.platforms import each_card, each_card_if_few
@@ -23,6 +24,8 @@ def section(dataset: Dataset) -> Section | None:
     if not shown:
         return None
     found = Section("Graph against eager", _finding(shown[0]))
+    if both := both_modes(each_card_if_few(platforms)):
+        found.parts.append(_both_modes_chart(both))
     found.parts += filter(None, map(_chart, shown[:MOST_CHARTS]))
     columns = [Column("Problem"), time_column("Eager"), time_column("Graph")]
     columns += [speedup_column("Speed-up"), Column("Card")]
@@ -47,6 +50,46 @@ def _finding(found: PlatformRatios) -> str:
         f"On {found.new.name}, graph mode is {listed(means, len(CLASSES))} (geometric mean). "
         f"At best it is {format_speedup(found.best.speedup)}, in {found.best.sample.problem}."
     )
+
+
+def _both_modes_chart(found: BothModes) -> Chart:
+    cards = found.speedups
+    values = (each for modes in cards.values() for own in modes.values() for each in own.values())
+    chart = charts.figure(
+        charts.across(charts.speedup_axis("", values)),
+        charts.named_axis(found.rows, downwards=True),
+        charts.rows_height(len(found.rows), 12 + 11 * len(cards))
+        + charts.legend_height(each.name for each in cards),
+    )
+    for index, (card, modes) in enumerate(cards.items()):
+        heights = [row + 0.7 * ((index + 0.5) / len(cards) - 0.5) for row in range(len(found.rows))]
+        look = charts.marker(index, size=10)
+        joined = zip(heights, modes["eager"].values(), modes["graph"].values(), strict=True)
+        ends = [end for y, eager, graph in joined for end in [(eager, y), (graph, y), (None, None)]]
+        chart.add_scatter(
+            x=[x for x, _ in ends], y=[y for _, y in ends], mode="lines", showlegend=False,
+            line={"color": look["color"], "width": 1}, hoverinfo="skip",
+        )  # fmt: skip
+        hollow = {"color": "white", "line": {"color": look["color"], "width": 1.5}}
+        for mode, own in modes.items():
+            chart.add_scatter(
+                name=charts.wrapped(card.name),
+                showlegend=mode == "graph",
+                x=list(own.values()),
+                y=heights,
+                mode="markers",
+                marker=look | hollow if mode == "eager" else look,
+                **charts.hover(f"{row}, {mode}: {format_speedup(r)}" for row, r in own.items()),
+            )
+    for row in range(1, len(found.rows)):
+        chart.add_hline(row - 0.5, line={"color": charts.GRID, "width": 1}, layer="below")
+    charts.rule(chart, x=1)
+    note = f"Against {found.base.name} in eager mode."
+    if found.are_means:
+        note += " Each class is the geometric mean of the benchmarks that every card ran."
+    if found.has_caveat:
+        charts.stamp(chart, "Ratios across kernel revisions")
+    return Chart("Each card in both modes: eager (hollow) and graph (filled)", chart, note)
 
 
 def _chart(found: PlatformRatios) -> Chart | None:

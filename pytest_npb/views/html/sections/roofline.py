@@ -16,13 +16,14 @@ from ....analysis.roofline import (
     PlacedKernel,
     Placement,
     Roofline,
+    longest_of_each_problem,
     roofline,
 )
 from ....model.grouping import grouped
 from ...numbers import format_number, format_percent, format_share
 from ...text import listed
-from .. import charts
-from ..names import EMULATED_NOTE
+from .. import charts, labels
+from ..names import EMULATED_NOTE, benchmark_name
 from ..parts import Chart, Section
 from .kernels import MOST_DEVICES
 
@@ -60,7 +61,7 @@ def _roofline(found: Roofline) -> Chart | None:
     chart = charts.figure(
         charts.log_axis("Arithmetic intensity (FLOP/byte)", [left, right]),
         charts.log_axis("GFLOP/s", [*ys, *(1.3 * rate for rate in roofs.values())]),
-        400,
+        460,
     )
     for name, rate in roofs.items():
         ends = [left / 100, found.ridge(name) or left, right * 100]
@@ -84,8 +85,9 @@ def _roofline(found: Roofline) -> Chart | None:
         )  # fmt: skip
     _scatter(chart, found, drawn, spot)
     note = (
-        "A marker's area grows with the kernel's share of its problem's time; under "
-        f"{format_percent(LEAST_SHARE)} is left out. The cache can lift a kernel above the slope."
+        "Each problem's longest kernel is named. A marker's area grows with the kernel's share of "
+        f"its problem's time; under {format_percent(LEAST_SHARE)} is left out. The cache can lift "
+        "a kernel above the slope."
     )
     if absent := found.without_intensity:
         note += f" No floating-point work or no traffic is counted for {listed(absent)}."
@@ -99,11 +101,12 @@ def _utilisation(found: Roofline) -> Chart | None:
     def spot(at: Placement) -> tuple[float, float]:
         return at.memory_share or 0, at.compute_share or 0
 
-    x, y = (max(1, *shares) * 1.05 for shares in zip(*(spot(d.at) for d in drawn), strict=True))
+    memory, compute = zip(*(spot(each.at) for each in drawn), strict=True)
+    x, y = 1.07 * max(1, *memory), 1.07 * max(1.5 * NEAR, *compute)
     chart = charts.figure(
         {"title": "Share of the memory ceiling", "tickformat": ".0%", "range": [-0.04 * x, x]},
         {"title": "Share of the compute ceiling", "tickformat": ".0%", "range": [-0.05 * y, y]},
-        340,
+        420,
     )
     far = min(x, y)
     border = {"color": charts.GREY, "width": 1, "dash": "dash"}
@@ -111,7 +114,7 @@ def _utilisation(found: Roofline) -> Chart | None:
     chart.add_shape(type="path", path=path, opacity=1, line=border, layer="below")
     chart.add_shape(type="line", x0=NEAR, y0=NEAR, x1=far, y1=far, line=border, layer="below")
     for bound, across, up, side in [
-        (Bound.LATENCY, NEAR, NEAR, "right"),
+        (Bound.LATENCY, 0.1 * NEAR, 0.65 * NEAR, "left"),
         (Bound.COMPUTE, 0, y, "left"),
         (Bound.MEMORY, x, NEAR + 0.1 * y, "right"),
     ]:
@@ -145,7 +148,20 @@ def _scatter(
             showlegend=True,
             **charts.hover(map(_description, own)),
         )
+
+    def point(dot: PlacedKernel) -> labels.Point:
+        x, y = spot(dot.at)
+        return (math.log10(x), math.log10(y)) if chart.layout.xaxis.type == "log" else (x, y)
+
+    names = [(point(dot), _short_name(dot)) for dot in longest_of_each_problem(dots)]
+    labels.label(chart, names, list(map(point, dots)))
     charts.stamp_if_emulated(chart.update_layout(legend_itemsizing="constant"), found.card.where)
+
+
+def _short_name(dot: PlacedKernel) -> str:
+    """With no namespace and no template arguments."""
+    name = charts.shortened(dot.name.partition("<")[0].rpartition("::")[2] or dot.name, 20)
+    return f"{benchmark_name(dot.owner.family)} {name}" if dot.owner.result.benchmark else name
 
 
 def _description(dot: PlacedKernel) -> str:

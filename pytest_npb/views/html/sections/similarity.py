@@ -7,11 +7,11 @@ from ....analysis.metrics import samples
 from ....analysis.profiles import for_similarity, profiled_cards
 from ....model.grouping import grouped
 from ....model.units import counted
-from ...numbers import format_percent, format_share, format_signed
+from ...numbers import format_percent, format_share, format_signed, typeset
 from ...table import Column, Table, count_column
 from ...text import listed
 from .. import charts
-from ..names import EMULATED_NOTE, typeset
+from ..names import EMULATED_NOTE
 from ..parts import Chart, Section
 
 DIVERGING = [[0, "#b35806"], [0.25, "#f1a340"], [0.5, "#f7f7f7"], [0.75, "#67a9cf"], [1, "#2166ac"]]
@@ -25,7 +25,7 @@ def section(dataset: Dataset) -> Section | None:
     correlation, space = correlate(kernels), cluster(kernels)
     if not (correlation and space):
         return None
-    drawn = [_clusters(space), _correlation(correlation)]
+    drawn = [_clusters(space, first.name), _correlation(correlation, first.name)]
     for chart in drawn:
         charts.stamp_if_emulated(chart.figure, first.where)
     finding = _finding(first.name, correlation, space)
@@ -47,7 +47,7 @@ def _finding(device: str, correlation: Correlation, space: Space) -> str:
     return text
 
 
-def _correlation(found: Correlation) -> Chart:
+def _correlation(found: Correlation, device: str) -> Chart:
     """The lower triangle: the rest would repeat it."""
     rows, columns = found.metrics[1:], found.metrics[:-1]
     chart = charts.figure(
@@ -77,10 +77,10 @@ def _correlation(found: Correlation) -> Chart:
                     text=typeset(format_signed(r)), x=x, y=y, showarrow=False, font=font
                 )
     note = f"Pearson's r over {found.kernels} kernels. What spans decades is taken as a logarithm."
-    return Chart("Correlation between metrics", chart, note, narrow=True)
+    return Chart(f"Correlation between metrics on {device}", chart, note, narrow=True)
 
 
-def _clusters(space: Space) -> Chart:
+def _clusters(space: Space, device: str) -> Chart:
     x, y = (
         {"title": f"Component {number} ({format_percent(part)} of the variance)"}
         for number, part in enumerate(space.explained, 1)
@@ -112,7 +112,7 @@ def _clusters(space: Space) -> Chart:
     if len(suites) > 1:
         note += " Outlines mark the kernels of the other suites."
     chart.update_layout(legend_itemsizing="constant")
-    return Chart("Clusters of kernels", chart, note, narrow=True)
+    return Chart(f"Clusters of kernels on {device}", chart, note, narrow=True)
 
 
 def _tables(correlation: Correlation, space: Space) -> list[Table]:

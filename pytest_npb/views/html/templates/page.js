@@ -20,12 +20,50 @@ function drawAll(width) {
   return Promise.all(charts.map((chart) => draw(chart, width ?? chart.clientWidth)));
 }
 
+function svgElement(name, attributes, text = "") {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", name);
+  for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
+  element.textContent = text;
+  return element;
+}
+
+function wrapped(text, letters) {
+  return text.match(new RegExp(`\\S.{0,${letters - 1}}(?=\\s|$)|\\S{${letters}}`, "g")) ?? [];
+}
+
+// Away from the page, a chart must say itself what it shows, and on which cards.
+async function titledSvg(chart) {
+  const figure = chart.closest("figure");
+  const { data, layout } = JSON.parse(chart.nextElementSibling.textContent);
+  const image = await Plotly.toImage({ data, layout }, { format: "svg", width: PAPER_WIDTH, height: layout.height });
+  const source = decodeURIComponent(image.slice(image.indexOf(",") + 1));
+  const plot = new DOMParser().parseFromString(source, "image/svg+xml").documentElement;
+  const title = figure.querySelector("h3").textContent;
+  const svg = svgElement("svg", { width: PAPER_WIDTH, "font-family": layout.template.layout.font.family });
+  svg.append(svgElement("title", {}, title), svgElement("rect", { width: "100%", height: "100%", fill: "white" }));
+  let y = 4;
+  const write = (lines, size, look) => {
+    for (const line of lines) svg.append(svgElement("text", { x: 8, y: (y += size + 4), "font-size": size, ...look }, line));
+  };
+  write(wrapped(title, 78), 15, { "font-weight": "bold" });
+  plot.setAttribute("y", (y += 6));
+  svg.append(plot);
+  y += layout.height;
+  write(wrapped(figure.querySelector(".note")?.textContent ?? "", 120), 11, { fill: "#5d6772" });
+  write(wrapped(`From the ${document.title}`, 120), 11, { fill: "#5d6772" });
+  svg.setAttribute("height", y + 8);
+  svg.setAttribute("viewBox", `0 0 ${PAPER_WIDTH} ${y + 8}`);
+  return new XMLSerializer().serializeToString(svg);
+}
+
 for (const chart of charts) {
   chart.parentElement.querySelector("select")?.addEventListener("change", () => draw(chart, chart.clientWidth));
   const button = chart.parentElement.querySelector(".save");
-  button.addEventListener("click", () => {
-    const size = { width: PAPER_WIDTH, height: chart.layout.height };
-    Plotly.downloadImage(chart, { format: "svg", filename: button.dataset.name, ...size });
+  button.addEventListener("click", async () => {
+    const link = document.createElement("a");
+    link.href = URL.createObjectURL(new Blob([await titledSvg(chart)], { type: "image/svg+xml" }));
+    link.download = `${button.dataset.name}.svg`;
+    link.click();
   });
 }
 
