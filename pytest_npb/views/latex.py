@@ -1,5 +1,6 @@
 """A table for a paper. It needs no package, and whatever a cell holds stays text."""
 
+import dataclasses
 import re
 import unicodedata
 
@@ -29,11 +30,25 @@ SYMBOLS = {
 }
 ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 PROSE = r"p{0.22\linewidth}"
+MOST_ROWS = 36
+MOST_COLUMNS = 6  # in the larger type
+SMALL, SMALLER = r"\small", r"\scriptsize\setlength{\tabcolsep}{2.5pt}"
 
 
 def latex_table(table: Table) -> str:
-    if not table.columns:
-        return ""
+    """A float cannot run over a page, so a long table is several."""
+    parts = [
+        dataclasses.replace(
+            table,
+            title=f"{table.title} (continued)" if start else table.title,
+            rows=table.rows[start : start + MOST_ROWS],
+        )
+        for start in range(0, len(table.rows), MOST_ROWS)
+    ]
+    return "\n\n".join(map(_float, parts))
+
+
+def _float(table: Table) -> str:
     rows = [
         [_cell(cell.text, column) for cell, column in zip(row, table.columns, strict=True)]
         for row in table.cells
@@ -42,8 +57,9 @@ def latex_table(table: Table) -> str:
     sides = ("r" if each.show else PROSE if each.prose else "l" for each in table.columns)
     lines = [
         r"\begin{table}[htbp]",
-        r"\centering\small",
-        rf"\caption{{{latex_text(table.title)}}}",
+        r"\centering",
+        rf"\caption{{{latex_text(table.title)}}}\smallskip",
+        SMALL if len(table.columns) <= MOST_COLUMNS else SMALLER,
         rf"\begin{{tabular}}{{{''.join(sides)}}}",
         r"\hline",
         *map(_row, filter(None, [_groups(table), headings])),

@@ -20,6 +20,7 @@ class Output:
     remarks: list[str] = field(default_factory=list)
     data: dict[str, list[Record]] = field(default_factory=dict)  # for programs; CSV has the first
     opening: list[str] = field(default_factory=list)  # the findings, before any detail
+    paper_tables: list[Table] = field(default_factory=list)  # only in LaTeX, before the others
 
     def render(self, form: str) -> str:
         if form == "json":
@@ -32,7 +33,7 @@ class Output:
             return csv_table(Table.of("", next(iter(self.data.values()), [])))
         if form == "latex":
             comments = "\n".join(map(latex_comment, [self.headline, *self.opening, *self.remarks]))
-            parts = [comments, *map(latex_table, self.tables)]
+            parts = [comments, *map(latex_table, self.paper_tables + self.tables)]
         elif form == "markdown":
             parts = [f"### {markdown_text(self.headline)}", _bullets(self.opening)]
             for table in self.tables:

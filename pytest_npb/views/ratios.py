@@ -8,6 +8,7 @@ from ..analysis.platforms import Platform, Timing
 from ..analysis.ratios import Caveat, PlatformRatios, Ratio
 from ..model.prices import Prices
 from ..model.units import counted
+from .by_class import main_tables
 from .numbers import format_seconds, format_speedup
 from .output import Output, Record
 from .table import Cell, Column, Table, speedup_column, time_column
@@ -18,6 +19,8 @@ NOT_LIKE_FOR_LIKE = "not like for like"
 def ratios_output(why: str, pairs: list[PlatformRatios], prices: Prices) -> Output:
     output = Output(f"No verdict: {why}", data={"ratios": [], "geometric_means": []})
     add_ratios(output, pairs, prices)
+    for each in pairs:
+        output.paper_tables += main_tables([each.old, each.new], (r.work for r in each.counted))
     output.remarks += host_difference(single_cards(pairs))
     if not pairs:
         output.remarks.append(

@@ -11,7 +11,7 @@ from tabulate import tabulate
 from .table import Column, Table
 
 WIDEST_NAME = 34  # what the other columns of a comparison leave of 100
-QUANTITY = re.compile(r"(\* )?[-+]?[\d.,]+ ?(%|x( \w+er)?|[mu]?s|[MG]iB|m?J|W|\w+/s)?|as fast|-")
+QUANTITY = re.compile(r"(\* )?[-+]?[\d.,]+ ?(%|x( \w+er)?|[mu]?s|[MG]iB|m?J|W|\w+/s)?|as fast|-?")
 
 
 def terminal_table(table: Table) -> str:
@@ -19,15 +19,20 @@ def terminal_table(table: Table) -> str:
 
 
 def compact_table(table: Table, width: int) -> str:
-    """With no rule and no padding. The first column gets what the others leave of the width."""
-    lines = [[column.title for column in table.columns]]
-    lines += [[printable(cell.text) for cell in row] for row in table.cells]
-    _, *others = zip(*lines, strict=True)
-    room = max(8, width - sum(2 + max(map(len, column)) for column in others))
-    for line in lines:
-        line[0] = line[0] if len(line[0]) <= room else f"{line[0][: room - 2]}.."
+    """With no rule and no padding. A name too long for the first column has a line of its own."""
+    rows = [[column.title for column in table.columns]]
+    rows += [[printable(cell.text) for cell in row] for row in table.cells]
+    _, *others = zip(*rows, strict=True)
+    room = width - sum(2 + max(map(len, column)) for column in others)
     sides = ["right" if column.show else "left" for column in table.columns]
-    return tabulate(lines, tablefmt="plain", disable_numparse=True, colalign=sides)
+    fitting = [[name if len(name) <= room else "", *figures] for name, *figures in rows]
+    text = tabulate(fitting, tablefmt="plain", disable_numparse=True, colalign=sides)
+    lines = []
+    for (name, *_), line in zip(rows, text.splitlines(), strict=True):
+        if len(name) > room:
+            lines.append(name if len(name) <= width else f"{name[: width - 2]}..")
+        lines.append(line)
+    return "\n".join(lines)
 
 
 def markdown_table(table: Table) -> str:

@@ -18,6 +18,7 @@ from pytest_npb.model.result import VERIFIED, Result
 from pytest_npb.model.run import Run
 from pytest_npb.model.tolerances import Tolerances
 from pytest_npb.storage.files import FileError, read_run, write_run
+from pytest_npb.views.profiles import profile_lines
 from pytest_npb.views.verdicts import explain, failure_message
 
 CEILINGS = Ceilings(bandwidth=100, flops=1000)
@@ -148,3 +149,13 @@ def test_a_profile_stored_under_former_kernel_names_meets_a_new_one(tmp_path):
     (old,) = read_run(tmp_path / "old.json").results
     (culprit,) = culprits(old, profiled(Kernel("update_solution", 1, 2), Kernel("k", 1, 1)))
     assert (culprit.name, culprit.old_seconds) == ("update_solution", 1)
+
+
+def test_a_long_kernel_name_is_shown_whole_within_100_columns():
+    name = f"solve<{', '.join(str(n) for n in range(20))}>"
+    (found,) = standing_profiles(
+        [profiled(Kernel(name, 1, 2, 0, 5, 5), Kernel("k", 1, 1, 0, 5, 5))]
+    )
+    lines = "\n".join(profile_lines(found)).splitlines()
+    assert name in lines
+    assert max(map(len, lines)) <= 100

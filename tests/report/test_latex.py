@@ -20,10 +20,15 @@ HOSTILE = '[*] \\undefined{x} $1 & 50% #2 a_b ^~<>|"` -- M\xfcller \u4e2d \\end{
 def test_a_table_has_its_title_figures_and_note():
     columns = [Column("Case"), time_column("Time", "A&B"), speedup_column("Speed", "A&B")]
     lines = latex_table(Table("50%", columns, [["a_1", 2e-5, 0.125]], "Of 3.")).splitlines()
-    assert r"\caption{50\%}" in lines
+    assert r"\caption{50\%}\smallskip" in lines
     assert r"\multicolumn{1}{c}{} & \multicolumn{2}{c}{A\&B} \\" in lines
     assert r"a\_1 & 20.00 $\mu$s & 8.00$\times$ slower \\" in lines
     assert "Of 3." in lines[-2]
+
+
+def test_a_long_table_is_continued():
+    text = latex_table(Table("Long", [Column("Case")], [[f"case{n}"] for n in range(65)]))
+    assert (text.count("case"), text.count("Long (continued)")) == (65, 1)
 
 
 def test_text_stays_text():
@@ -38,7 +43,7 @@ def test_it_compiles_with_no_package(tmp_path, monkeypatch, capsys):
     store(tmp_path / "theirs", [[timed("cg-A-eager", 1, SMALL, implementation=HOSTILE)]])
     main(["compare", "theirs", "all", "--format=latex"])
     compared = capsys.readouterr().out
-    assert r"\begin{tabular}" in compared
+    assert "Median time in ms" in compared
     main(["report", "all", "theirs", "--mean", "--output=r.html"])
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     tables = [base64.b64decode(each).decode() for each in re.findall(r'x-tex;.*?,(.*?)"', page)]

@@ -11,7 +11,7 @@ from ...analysis.judgement import judge
 from ...analysis.ratios import compare_platforms, compare_revisions, platform_difference
 from ...analysis.selection import Latest
 from ...storage.files import is_folder, read_runs
-from ...storage.references import is_reference, locate
+from ...storage.references import is_reference, locate, named
 from ...views.comparison import annotations, comparison_output, dates_line
 from ...views.findings import add_findings
 from ...views.output import FORMATS
@@ -25,7 +25,7 @@ EXIT_CODES = {Severity.FAULT: REGRESSION, Severity.DOUBT: CANNOT_COMPARE}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "old", type=locate, help="A run, a baseline, a folder of them, or the reference h100"
+        "old", type=locate, help=f"A run, a baseline, a folder of them, or the reference {named()}"
     )
     parser.add_argument("new", type=locate, help="The same; in a folder, each case's latest counts")
     parser.add_argument("--format", choices=[*FORMATS, "github"], default="table")

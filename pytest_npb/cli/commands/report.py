@@ -18,14 +18,14 @@ from . import add_settings, complain, read_settings
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "paths", nargs="*", type=references.locate, metavar="PATH",
-        help="Runs, stores or folders of them, or a reference by name: h100 (default: the store)",
+        help=f"Runs, stores, folders, or the reference {references.named()} (default: the store)",
     )  # fmt: skip
     parser.add_argument("--output", type=Path, required=True, metavar="FILE.html")
     parser.add_argument(
-        "--against", metavar="GPU", help="Take ratios against the GPU whose name contains this"
+        "--against", metavar="GPU", help="Take ratios against this model, host or card"
     )
     parser.add_argument(
-        "--mean", action="store_true", help="Compare GPUs and modes by the mean of the rounds"
+        "--mean", action="store_true", help="Use the rounds' mean, and give their deviation"
     )
     parser.add_argument(
         "--baseline", dest="old", type=Path, metavar="PATH",

@@ -1,67 +1,17 @@
 """The tables of times that the sections on GPUs and CPUs share."""
 
-from collections.abc import Iterable
 from typing import Any
 
-from ...analysis.by_class import Grid, grids
-from ...analysis.platforms import Platform, Statistic, Timing, Work, mixes_implementations
+from ...analysis.platforms import Platform, Work
 from ...analysis.ratios import PlatformRatios, Ratio
 from ...analysis.side_by_side import SideBySide
 from ...model.grouping import grouped
-from ...model.result import FAILED
-from ...model.units import counted
-from ..numbers import format_milliseconds, format_number, format_share
+from ..by_class import method, status_cell
+from ..numbers import format_number, format_share
 from ..ratios import NOT_LIKE_FOR_LIKE
 from ..table import Cell, Column, Table, count_column, speedup_column, time_column
-from .names import benchmark_name
 
 BLANK = Cell("")
-
-
-def main_tables(sides: list[Platform], shown: Iterable[Work]) -> list[Table]:
-    """Benchmark by class, in milliseconds. That of the rarer mode is folded."""
-    found = (each for each in grids(sides, shown) if each.timings)
-    return [_main_table(grid, sides, folded=place > 0) for place, grid in enumerate(found)]
-
-
-def _main_table(grid: Grid, sides: list[Platform], folded: bool) -> Table:
-    statistic, several = sides[0].statistic, len(sides) > 1
-    columns = [Column("Benchmark"), Column("GPU", prose=True)] if several else [Column("Benchmark")]
-    for letter in grid.classes:
-        if statistic is Statistic.MEAN:
-            columns += [Column(title, str, "ms", f"Class {letter}") for title in ("Mean", "SD")]
-        else:
-            columns.append(Column(f"Class {letter}", str, "ms"))
-    rows = []
-    for row in grid.rows:
-        names = [benchmark_name(row.benchmark), row.platform.name]
-        figures = (figure for each in row.cells for figure in _figures(each, statistic))
-        rows.append([*(names if several else names[:1]), *figures])
-    notes = [method(grid.timings)]
-    if statistic is Statistic.MEAN:
-        notes.append("SD is their standard deviation.")
-    if mixes_implementations(sides):
-        notes.append(f"The rows are of different implementations, so {NOT_LIKE_FOR_LIKE}.")
-    if any(each.sample.mode != grid.mode for each in grid.timings):
-        notes.append(f"An implementation with no {grid.mode} mode is shown in eager mode.")
-    where = "" if several else f" on {sides[0].name}"
-    title = f"{statistic.capitalize()} time in ms{where}, {grid.mode} mode"
-    return Table(title, columns, rows, " ".join(notes), folded)
-
-
-def _figures(timing: Timing | str | None, statistic: Statistic) -> list[Cell | None]:
-    time = deviation = None
-    if isinstance(timing, Timing):
-        time = Cell(format_milliseconds(timing.seconds), timing.seconds * 1e3)
-        if statistic is Statistic.MEAN and (seconds := timing.deviation) is not None:
-            deviation = Cell(format_milliseconds(seconds, digits=2), seconds * 1e3)
-    elif timing:
-        time = _status_cell(timing)
-    return [time, deviation] if statistic is Statistic.MEAN else [time]
-
-
-def _status_cell(status: str) -> Cell:
-    return Cell(status, None, "bad" if status == FAILED else "quiet")
 
 
 def side_by_side_table(sides: SideBySide, where: str = "") -> Table:
@@ -123,17 +73,6 @@ def caveat_cell(ratio: Ratio | None) -> Cell:
     return BLANK
 
 
-def method(timings: Iterable[Timing]) -> str:
-    shown = list(timings)
-    if not shown:
-        return ""
-    counts = [len(each.rounds) for timing in shown for each in timing.results]
-    rounds = counted(max(counts), "round")
-    if min(counts) < max(counts):
-        rounds = f"{min(counts)} to {rounds}"
-    return f"Each time is the {shown[0].statistic} of {rounds}."
-
-
 def _time_columns(side: Platform, group: str | None = None) -> list[Column]:
     """With the range, where one time stands for several cards."""
     group = group or side.name
@@ -150,5 +89,5 @@ def _times(side: Platform, work: Work | None) -> list[Any]:
     if timing:
         figures = [timing.seconds, timing.fastest, timing.slowest, timing.cards]
     elif work and (status := side.statuses.get(work)):
-        figures[0] = _status_cell(status)
+        figures[0] = status_cell(status)
     return figures if side.cards > 1 else figures[:1]

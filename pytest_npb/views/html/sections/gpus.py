@@ -22,6 +22,7 @@ from ....analysis.side_by_side import (
     side_by_side,
 )
 from ....model.units import counted
+from ...by_class import main_tables
 from ...numbers import format_number, format_speedup
 from ...ratios import basis, pace
 from ...table import Table
@@ -29,7 +30,7 @@ from ...text import listed
 from .. import ReportError, charts
 from ..names import EMULATED_NOTE, sentence
 from ..parts import Chart, Section
-from ..timings import main_tables, pair_table, platform_table, side_by_side_table
+from ..timings import pair_table, platform_table, side_by_side_table
 
 MOST_CHARTS = 6
 MOST_FINDINGS = 3
