@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ..model.grouping import grouped
 from ..model.prices import Prices
 from ..model.result import RATE_UNITS, Result
-from .platforms import Platform, Timing, platforms
+from .platforms import Platform, Timing, is_variant, platforms
 from .ratios import Caveat, caveat, pair, platform_price, price_of
 
 
@@ -77,7 +77,7 @@ def power_range(found: Platform) -> tuple[EnergyUse, EnergyUse]:
 
 def in_thriftier_modes(found: Platform) -> dict[str, EnergyUse]:
     """By problem, of those that count their operations."""
-    counted = (each for each in energy_uses(found) if each.mop_per_joule)
+    counted = (e for e in energy_uses(found) if e.mop_per_joule and not is_variant(e.timing.sample))
     problems = grouped(counted, lambda each: each.timing.sample.problem)
     return {name: min(modes, key=lambda each: each.joules) for name, modes in problems.items()}
 

@@ -17,7 +17,7 @@ from ..model.environment import Environment
 from ..model.grouping import grouped
 from ..model.result import Result
 from ..model.units import counted
-from .platforms import Platform, Statistic, Timing
+from .platforms import Platform, Statistic, Timing, is_variant
 from .ratios import PlatformRatios, Ratio, caveat, pair_all
 
 
@@ -70,7 +70,7 @@ def graph_speedups(found: Platform) -> PlatformRatios | None:
     ratios = [
         Ratio(case, eager, graph)
         for case, graph in found.timings.items()
-        if isinstance(case, Case) and case.mode == "graph" and not case.contended
+        if isinstance(case, Case) and case.mode == "graph" and not is_variant(graph.sample)
         if (eager := found.timings.get(dataclasses.replace(case, mode="eager")))
         if not caveat(eager.sample, graph.sample)
     ]
@@ -119,7 +119,7 @@ def own_benchmarks(card: Platform) -> list[Timing]:
 
 def _is_npb_on_a_gpu(timing: Timing) -> bool:
     case = timing.sample.case
-    return bool(case and case.is_npb and not (case.on_cpu or case.contended or case.ptx))
+    return bool(case and case.is_npb and not (case.on_cpu or is_variant(timing.sample)))
 
 
 def by_class(found: PlatformRatios) -> dict[str, PlatformRatios]:

@@ -182,9 +182,11 @@ class Platform:
         return self.timings.get(dataclasses.replace(key, mode="eager"))
 
     def in_faster_modes(self) -> list[Timing]:
-        """One for each of the benchmarks' problems. What was slowed on purpose is left out."""
-        free = (t for t in self.timings.values() if t.sample.benchmark and not t.sample.contended)
-        problems = grouped(free, lambda timing: timing.sample.problem)
+        """One for each of the benchmarks' problems. Variants are left out."""
+        plain = (
+            t for t in self.timings.values() if t.sample.benchmark and not is_variant(t.sample)
+        )
+        problems = grouped(plain, lambda timing: timing.sample.problem)
         return [min(modes, key=lambda timing: timing.seconds) for modes in problems.values()]
 
     def split(self) -> list["Platform"]:
@@ -202,6 +204,11 @@ class Platform:
 def work(result: Result) -> Work:
     case = result.case
     return dataclasses.replace(case, on_cpu=False) if case else (result.name, result.mode)
+
+
+def is_variant(result: Result) -> bool:
+    """Whether it repeats a case under a busy host or with another compiler."""
+    return result.contended or result.ptx
 
 
 def model_name(where: Environment, is_reference: bool = False) -> str:

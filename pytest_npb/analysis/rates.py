@@ -8,7 +8,7 @@ from npb_kernels.catalogue import BENCHMARKS, TRANSFERS
 
 from ..model.grouping import grouped
 from ..model.result import Result
-from .platforms import Platform, Timing, platforms
+from .platforms import Platform, Timing, is_variant, platforms
 from .ratios import PlatformRatios
 
 FLOATING_POINT = "GFLOP/s"
@@ -34,7 +34,8 @@ def classes_in_one_mode(found: PlatformRatios) -> PlatformRatios | None:
 
 
 def npb_rates(found: Platform) -> list[Timing]:
-    return [t for t in found.timings.values() if t.sample.benchmark in BENCHMARKS and t.rate]
+    rated = (each for each in found.timings.values() if each.rate and not is_variant(each.sample))
+    return [each for each in rated if each.sample.benchmark in BENCHMARKS]
 
 
 def npb_rates_in_one_mode(found: Platform) -> list[Timing]:

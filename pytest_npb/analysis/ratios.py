@@ -12,7 +12,7 @@ from typing import Self
 from ..model.grouping import grouped
 from ..model.prices import Prices
 from ..model.result import Origin, Result, order
-from .platforms import OURS, Platform, Timing, Work, platforms
+from .platforms import OURS, Platform, Timing, Work, is_variant, platforms
 
 
 @dataclass(frozen=True)
@@ -74,12 +74,12 @@ class PlatformRatios:
 
     @functools.cached_property
     def counted(self) -> list[Ratio]:
-        """Those in the means: against a CPU the GPU's faster mode, and no contended case."""
+        """Those in the means: no variant or test of the driver; against a CPU, the faster mode."""
         if self.sets_cpu_against_gpu:
             faster = set((self.new if self.old.where.on_cpu else self.old).in_faster_modes())
             chosen = [each for each in self.ratios if faster & {each.old, each.new}]
         else:
-            chosen = [each for each in self.ratios if not each.sample.contended]
+            chosen = [each for each in self.ratios if _measures_the_device(each.sample)]
         return chosen or self.ratios
 
     @property
@@ -134,6 +134,10 @@ class PlatformRatios:
 
     def only(self, ratios: Iterable[Ratio]) -> Self:
         return dataclasses.replace(self, ratios=list(ratios))
+
+
+def _measures_the_device(result: Result) -> bool:
+    return not (is_variant(result) or (result.case and result.case.is_driver))
 
 
 def pair(old: Platform, new: Platform) -> PlatformRatios | None:

@@ -81,7 +81,7 @@ def _remarks(found: PlatformRatios) -> Iterator[str]:
         if found.sets_cpu_against_gpu:
             yield "The geometric mean takes each problem in the GPU's faster mode"
         else:
-            yield "The geometric mean leaves out the contended cases"
+            yield "The geometric mean leaves out contended, PTX and driver cases"
 
 
 def _caveats(found: PlatformRatios) -> Iterator[str]:

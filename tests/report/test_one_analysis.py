@@ -100,6 +100,17 @@ def test_a_reference_is_not_the_users_card_even_with_its_id():
     assert side_by_side([own, shipped]).ratios[0].speedup == 0.5
 
 
+def test_a_ptx_case_has_a_ratio_but_stands_for_nothing(views):
+    old = [timed("cg-A-graph", 4, SMALL), timed("cg-A-graph-ptx", 4, SMALL, ptx=True)]
+    new = [timed("cg-A-graph", 2), timed("cg-A-graph-ptx", 1, ptx=True)]
+    (terminal, _, page), document = views(old, new)
+    assert [each["speedup"] for each in document["ratios"]] == [2, 4]
+    assert document["geometric_means"][0]["speedup"] == pytest.approx(2)
+    assert all("2.00x faster than Small GPU" in each for each in (terminal, page))
+    assert "cg-A graph-ptx 4.000 s 1.000 s 4.00x faster" in page
+    assert [each.seconds for each in platforms(new)[0].in_faster_modes()] == [2]
+
+
 def test_cards_of_different_revisions_are_not_pooled():
     (found,) = platforms([timed("cg-A-graph", 9, twin("a")), timed("cg-A-graph", 1, revision=2)])
     (timing,) = found.timings.values()

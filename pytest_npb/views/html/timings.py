@@ -6,6 +6,7 @@ from ...analysis.platforms import Platform, Work
 from ...analysis.ratios import PlatformRatios, Ratio
 from ...analysis.side_by_side import SideBySide
 from ...model.grouping import grouped
+from ...model.result import Result
 from ..by_class import method, status_cell
 from ..numbers import format_number, format_share
 from ..ratios import NOT_LIKE_FOR_LIKE
@@ -17,7 +18,7 @@ BLANK = Cell("")
 def side_by_side_table(sides: SideBySide, where: str = "") -> Table:
     chosen = sides.chosen
     columns = [Column("Problem"), Column("Mode"), *_time_columns(chosen)]
-    rows = [[each.problem, each.mode, *_times(chosen, work)] for work, each in sides.rows.items()]
+    rows = [[each.problem, _mode(each), *_times(chosen, work)] for work, each in sides.rows.items()]
     last: list[Any] = ["geometric mean", *(BLANK for _ in columns[1:])]
     for side in sides.others + sides.cards:
         found = sides.against_chosen(side)
@@ -47,7 +48,7 @@ def pair_table(found: PlatformRatios) -> Table:
 
 def platform_table(side: Platform) -> Table:
     """Each problem in each mode."""
-    modes = sorted({each.mode for each in side.results}, key=str)
+    modes = sorted(set(map(_mode, side.results)), key=str)
     columns = [Column("Problem", prose=any(not each.benchmark for each in side.results))]
     for mode in modes:
         columns += [*_time_columns(side, mode), Column("Spread", format_share, "fraction", mode)]
@@ -55,7 +56,7 @@ def platform_table(side: Platform) -> Table:
     rows = []
     for problem, cases in grouped(side.cases.items(), lambda case: case[1].problem).items():
         row: list[Any] = [problem]
-        works = {result.mode: work for work, result in cases}
+        works = {_mode(result): work for work, result in cases}
         for work in map(works.get, modes):
             timing = side.timings.get(work) if work else None
             row += _times(side, work)
@@ -71,6 +72,10 @@ def caveat_cell(ratio: Ratio | None) -> Cell:
     if ratio and ratio.caveat:
         return Cell(f"across {ratio.caveat.across}", str(ratio.caveat), "warn")
     return BLANK
+
+
+def _mode(result: Result) -> str | None:
+    return f"{result.mode}-ptx" if result.ptx else result.mode
 
 
 def _time_columns(side: Platform, group: str | None = None) -> list[Column]:

@@ -3,16 +3,18 @@
 const PAPER_WIDTH = 680; // pixels: the text of an A4 or Letter page
 const charts = [...document.querySelectorAll(".chart")];
 
+function chosenFigure(chart) {
+  const { data, layout, choices } = JSON.parse(chart.nextElementSibling.textContent);
+  const choice = choices[chart.chosen];
+  return choice ? { data: choice.data, layout: { ...layout, ...choice.layout } } : { data, layout };
+}
+
 // Always afresh: a chart that is only resized moves its legend too late for the printer.
 function draw(chart, width) {
   const chosen = chart.parentElement.querySelector("select")?.selectedIndex;
   if (chart.layout?.width === width && chart.chosen === chosen) return;
   chart.chosen = chosen;
-  let { data, layout, choices } = JSON.parse(chart.nextElementSibling.textContent);
-  if (chosen !== undefined) {
-    data = choices[chosen].data;
-    layout = { ...layout, ...choices[chosen].layout };
-  }
+  const { data, layout } = chosenFigure(chart);
   return Plotly.newPlot(chart, data, { ...layout, width }, { displayModeBar: false, showTips: false });
 }
 
@@ -34,11 +36,12 @@ function wrapped(text, letters) {
 // Away from the page, a chart must say itself what it shows, and on which cards.
 async function titledSvg(chart) {
   const figure = chart.closest("figure");
-  const { data, layout } = JSON.parse(chart.nextElementSibling.textContent);
+  const { data, layout } = chosenFigure(chart);
   const image = await Plotly.toImage({ data, layout }, { format: "svg", width: PAPER_WIDTH, height: layout.height });
   const source = decodeURIComponent(image.slice(image.indexOf(",") + 1));
   const plot = new DOMParser().parseFromString(source, "image/svg+xml").documentElement;
-  const title = figure.querySelector("h3").textContent;
+  const names = [...figure.querySelectorAll("h3, option:checked")];
+  const title = names.map((each) => each.textContent).join(": ");
   const svg = svgElement("svg", { width: PAPER_WIDTH, "font-family": layout.template.layout.font.family });
   svg.append(svgElement("title", {}, title), svgElement("rect", { width: "100%", height: "100%", fill: "white" }));
   let y = 4;
