@@ -16,7 +16,7 @@ MOST_RESIDENT_THREADS = 1024  # on a multiprocessor, with 64 registers each
 PAIRS_PER_CHUNK = 4
 ROWS_PER_BATCH = 2
 STATIC_SHARED = 272  # the reductions'
-FLOPS_PER_PAIR = 66  # on average, with those inside log, the division and sqrt
+FLOPS_PER_PAIR = 69.5  # on average, with those inside log, the division and sqrt
 
 # About 0.2 s on a GeForce multiprocessor, well inside a display's watchdog.
 PAIRS_PER_MULTIPROCESSOR_AND_LAUNCH = 2**24
