@@ -78,6 +78,21 @@ __device__ inline void copy_async(void* shared, const void* global) {
 #endif
 }
 
+// The same under a condition, and L2 fetches the whole 128-byte line. Around an `if`, the compiler
+// would work out each address anew.
+__device__ inline void copy_async_if(bool condition, void* shared, const void* global) {
+#if __CUDA_ARCH__ >= 800
+  const u32 address = __cvta_generic_to_shared(shared);
+  asm volatile(
+      "{.reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.cg.shared.global.L2::128B [%0], [%1], 16;}"
+      :
+      : "r"(address), "l"(global), "r"(u32(condition))
+      : "memory");
+#else
+  if (condition) copy_async(shared, global);
+#endif
+}
+
 // Closes a group of this thread's copies.
 __device__ inline void commit_copies() {
 #if __CUDA_ARCH__ >= 800
@@ -141,13 +156,24 @@ __device__ inline int load_acquiring(const int* counter) {
   return value;
 }
 
-// A barrier for a block whose warps have different jobs, and so wait at different places.
-template <int Threads>
-__device__ inline void sync_roles() {
+// Waits at one of `Barriers` barriers, each for `Threads` of a block's threads. The number is spelt
+// out, since a kernel that computes it is charged for all sixteen.
+template <int Threads, int Barriers>
+__device__ inline void sync_named(int barrier) {
 #ifdef EMULATED
   __syncthreads();
 #else
-  asm volatile("bar.sync 1, %0;" ::"n"(Threads) : "memory");
+  if (barrier == Barriers - 1 || Barriers == 1)
+    asm volatile("bar.sync %0, %1;" ::"n"(Barriers), "n"(Threads) : "memory");
+  else if constexpr (Barriers > 1)
+    sync_named<Threads, Barriers - 1>(barrier);
+#endif
+}
+
+// Lets other warps pass `count` named barriers. The emulator has one barrier, which all must join.
+__device__ inline void skip_barriers(int count) {
+#ifdef EMULATED
+  while (count--) __syncthreads();
 #endif
 }
 

@@ -1,6 +1,7 @@
 """LU: symmetric successive over-relaxation, a lower and an upper triangular sweep a step."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,13 +9,52 @@ from ..benchmark import Results, Values
 from ..cfd import COMPONENTS, POINT_BYTES, Flow, FlowProblem
 from ..limits import Limits
 from ..parameters import require_number
-from ..plan import Buffer, Launch, Loop, Plan, ceil_div
+from ..plan import Buffer, Launch, Loop, Plan, ceil_div, round_up
 
-TILE_X, TILE_Y = 8, 8
-STAGES = 4  # planes on chip or on their way
-RESIDENT = 4  # blocks on a multiprocessor
-COURIERS = 2  # warps
-SWEEP_FLOPS = 195  # a point
+# Each kernel, with the fields that it reads or writes, and its operations for a cell.
+SWEEPS = [("sweep<1>", 3, 161), ("sweep<-1>", 3, 181), ("sweep<-1, true>", 4, 191)]
+
+
+class Shape(NamedTuple):
+    """A block of the sweeps: its tile, and the warps that move the tile's data."""
+
+    x: int
+    y: int
+    movers: int
+    fetches: int  # planes that each mover has on their way
+    idle_warps: int = 0  # they keep the movers off the schedulers of the warps that relax
+
+    def tiles(self, inner: int) -> int:
+        return ceil_div(inner, self.x) * ceil_div(inner, self.y)
+
+    def relaxations(self, inner: int) -> int:
+        """Every cell of a tile works in every step, also while the wavefront enters and leaves."""
+        edges = inner * (ceil_div(inner, self.x) + ceil_div(inner, self.y))
+        return self.x * self.y * (self.tiles(inner) * (inner - 2) + edges)
+
+    @property
+    def threads(self) -> int:
+        return self.x * self.y + 32 * (self.movers + self.idle_warps)
+
+    @property
+    def shared_bytes(self) -> int:
+        plane = self.x * self.y * POINT_BYTES
+        halo = round_up((self.y + 1) * self.x * 8, 128) + round_up(self.x * POINT_BYTES, 128)
+        stages = self.movers * self.fetches + 2
+        return stages * 2 * (plane + halo) + 4 * plane + 16
+
+
+WIDE = Shape(16, 8, movers=4, fetches=2)  # for memory's rate: long rows, and far ahead
+NARROW = Shape(8, 8, movers=4, fetches=1, idle_warps=2)  # for the shortest step
+SMALL = Shape(8, 8, movers=2, fetches=1)  # where arithmetic is slow enough to hide memory
+
+
+def choose_shape(inner: int, limits: Limits) -> Shape:
+    if limits.fp64_slowdown > 4:
+        return SMALL
+    crowded = NARROW.tiles(inner) > limits.multiprocessors
+    shapes = [WIDE, NARROW] if crowded else [NARROW]
+    return next((each for each in shapes if each.shared_bytes <= limits.shared_per_block), SMALL)
 
 
 @dataclass(frozen=True)
@@ -22,7 +62,7 @@ class LowerUpper(FlowProblem):
     omega: float = 1.2
 
     name = "lu"
-    revision = 1
+    revision = 2
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -35,7 +75,7 @@ class LowerUpper(FlowProblem):
 
     def plan(self, limits: Limits) -> Plan:
         flow = Flow(self.n, self.dt, limits, skewed=True)
-        lower, upper, last_upper = self._sweeps(flow)
+        lower, upper, last_upper = self._sweeps(flow, choose_shape(flow.inner, limits))
         residual = flow.residual()
         correction, integral = Buffer("correction", COMPONENTS), Buffer("xci", 1)
         surface = flow.source("lu/surface.cu").launch("surface_integral", 1, 1024, flow.u, integral)
@@ -58,36 +98,32 @@ class LowerUpper(FlowProblem):
             "correction": results["correction"].tolist(),
         }
 
-    def _sweeps(self, flow: Flow) -> list[Launch]:
-        cells = TILE_X * TILE_Y
-        shared_bytes = (2 * STAGES * cells + 2 * (2 * cells + TILE_X + TILE_Y)) * POINT_BYTES
-        threads = cells + cells // 2 + 32 * COURIERS
-        letterboxes = 2 * (2 * self.n) * self.n * COMPONENTS
-        mail = Buffer("mail", 2 * letterboxes, np.uint64)  # poisoned, it is addressed to no tile
+    def _sweeps(self, flow: Flow, shape: Shape) -> list[Launch]:
+        slots = 2 * (2 * self.n) * self.n * COMPONENTS
+        halos = Buffer("halos", 2 * slots, np.uint64)  # poisoned, it is tagged for no tile
         source = flow.source(
             "lu/sweep.cu",
             DT=float(self.dt),
             OMEGA=float(self.omega),
-            TILE_X=TILE_X,
-            TILE_Y=TILE_Y,
-            STAGES=STAGES,
-            RESIDENT=RESIDENT,
-            THREADS=threads,
-            COURIERS=COURIERS,
-            LETTERBOXES=letterboxes,
-            SHARED_BYTES=shared_bytes,
+            TILE_X=shape.x,
+            TILE_Y=shape.y,
+            MOVERS=shape.movers,
+            FETCHES=shape.fetches,
+            THREADS=shape.threads,
+            HALO_SLOTS=slots,
+            SHARED_BYTES=shape.shared_bytes,
         )
         return [
             source.launch(
                 kernel,
-                ceil_div(flow.inner, TILE_X) * ceil_div(flow.inner, TILE_Y),
-                threads,
-                *(flow.u, flow.work, mail, flow.counter),
-                shared_bytes=shared_bytes,
+                shape.tiles(flow.inner),
+                shape.threads,
+                *(flow.u, flow.work, halos, flow.counter),
+                shared_bytes=shape.shared_bytes,
                 traffic=fields * flow.field_bytes,
-                flops=SWEEP_FLOPS * flow.points,
+                flops=flops * shape.relaxations(flow.inner),
             )
-            for kernel, fields in [("sweep<1>", 3), ("sweep<-1>", 3), ("sweep<-1, true>", 4)]
+            for kernel, fields, flops in SWEEPS
         ]
 
 

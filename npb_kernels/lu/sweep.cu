@@ -1,185 +1,163 @@
 // The lower (Direction 1) or upper (-1) triangular sweep of SSOR, in one launch.
 //
-// Points on a plane x + y + z = constant are independent. A block takes a TILE_X by TILE_Y column
-// through the planes, a step behind the tiles that it depends on. Latency rules, so each warp has
-// one job: to relax points, to move planes to and from memory, or to carry flows between tiles.
+// Points on a plane x + y + z = constant are independent. A block takes a column of the grid
+// through the planes, one plane a step, just behind the tiles that it depends on. Latency rules, so
+// the warps that relax points touch only shared memory. The other warps, the movers, take turns to
+// serve a step: each stores its results, fetches a coming plane and exchanges halos. A mover joins
+// only the barrier of its own turn, which gives it MOVERS steps to wait for memory.
 //
 // The lower sweep leaves D times its solution in `work`. That gives both sweeps one form:
 // solve D x = work + inflow. The upper sweep adds its x to u (NPB's update loop).
+//
+// Constants (-D):
+//   DT, OMEGA       the time step and the over-relaxation factor
+//   TILE_X, TILE_Y  the cross-section of a block's column
+//   MOVERS          warps
+//   FETCHES         planes that a mover has on their way
+//   THREADS         in a block
+//   HALO_SLOTS      in the buffer for the halo exchange
+//   SHARED_BYTES    a block's dynamic shared memory
+//   and those of cfd/grid.cuh
 
-#include "lu/mail.cuh"
+#include "lu/halo.cuh"
+#include "lu/plane.cuh"
 #include "lu/relax.cuh"
 
-constexpr int kCells = TILE_X * TILE_Y;
-constexpr int kTilesX = ceil_div(kInner, TILE_X), kTilesY = ceil_div(kInner, TILE_Y);
-constexpr int kMovers = kCells / 2, kCouriers = COURIERS * kWarpSize;
-using Plane = Box<TILE_Y, TILE_X, kMovers>;
-static_assert(THREADS == kCells + kMovers + kCouriers);
-static_assert(kMovers % kWarpSize == 0 && TILE_X + TILE_Y <= kWarpSize);
-static_assert(STAGES < N, "a plane that wraps around must be stored before it is fetched again");
+// Warps go to a multiprocessor's four schedulers in order. Idle warps, after the first four, keep
+// the movers off the schedulers of the relaxing ones.
+constexpr int kSchedulers = 4, kRelaxingWarps = kCells / kWarpSize;
+constexpr int kIdleWarps = THREADS / kWarpSize - kRelaxingWarps - MOVERS;
 
-struct Stage {
-  double u[Plane::kDoubles], work[Plane::kDoubles];
-};
-
-// Into each cell, counted in the sweep's direction; the last ones leave the tile.
-struct Flows {
-  State x[TILE_Y][TILE_X + 1], y[TILE_Y + 1][TILE_X];
-};
-
-struct Shared {
-  Stage stages[STAGES];  // a ring of planes
-  Flows flows[2];        // into the even and the odd steps
-};
-
-static_assert(sizeof(Shared) == SHARED_BYTES);
-
-template <int Direction>
-struct Tile {
-  int left, front;  // its first x and y
-  int first_plane, steps;
-
-  // Tickets go by diagonals, so a tile waits only for tiles that are running or done.
-  __device__ explicit Tile(int ticket) {
-    int diagonal = 0;
-    const auto length = [](int d) { return min(d, kTilesX - 1) - max(0, d - kTilesY + 1) + 1; };
-    for (; ticket >= length(diagonal); ++diagonal) ticket -= length(diagonal);
-    const int column = max(0, diagonal - kTilesY + 1) + ticket;
-    left = 1 + TILE_X * in_order(column, kTilesX);
-    front = 1 + TILE_Y * in_order(diagonal - column, kTilesY);
-    steps = width() + depth() + kInner - 2;
-    first_plane = left + front + 1 + in_order(0, steps);
-  }
-
-  static __device__ int in_order(int i, int count) { return Direction > 0 ? i : count - 1 - i; }
-  __device__ int width() const { return min(TILE_X, N - 1 - left); }
-  __device__ int depth() const { return min(TILE_Y, N - 1 - front); }
-  __device__ int plane(int step) const { return first_plane + Direction * step; }
-};
-
-// Every job takes the same steps: some to fill the ring, the tile's own, and one to drain it.
-constexpr int kFirstStep = 1 - STAGES;
+// The barrier between the relaxing warps and the mover whose turn it is.
+__device__ inline void sync_with(int mover) { sync_named<kCells + kWarpSize, MOVERS>(mover); }
 
 template <class T>
 __device__ inline T* shifted(T* pointer, int bytes) {
   return reinterpret_cast<T*>(reinterpret_cast<char*>(pointer) + bytes);
 }
 
-// The bytes from one step's place in a ring to the next step's.
-template <class Slot, int Slots>
-__device__ inline int to_next(int step) {
-  return u32(step + 1 + Slots * STAGES) % Slots ? int(sizeof(Slot))
-                                                : (1 - Slots) * int(sizeof(Slot));
-}
+// Where a cell finds or leaves one flow: in the ring of halos at the tile's edge, else in `Flows`.
+struct FlowPlace {
+  bool at_edge;
+  double* first;
 
-// Relaxes one column of points.
+  __device__ FlowPlace(bool at_edge, double* in_halo, State& in_flows)
+      : at_edge(at_edge), first(at_edge ? in_halo : in_flows.component) {}
+
+  __device__ double* at(int stage_bytes, int flows_bytes) const {
+    return shifted(first, at_edge ? stage_bytes : flows_bytes);
+  }
+};
+
+// Relaxes one column of points. A step has no branch, so that its loads and stores overlap its
+// arithmetic. Cells outside the interior work on rubbish, which flows only to others like them.
 template <int Direction, bool KeepCorrection>
-__device__ void relax(const Tile<Direction>& tile, int cell, Shared& shared) {
-  const int a = cell % TILE_X, b = cell / TILE_X;
-  const int rank_x = tile.in_order(a, TILE_X), rank_y = tile.in_order(b, TILE_Y);
-  const bool exists = a < tile.width() && b < tile.depth();
-  int z = tile.plane(0) - (tile.left + a) - (tile.front + b);
-  double* u = shared.stages[0].u + cell * kComponents;
-  State *along_x = &shared.flows[0].x[b][rank_x], *along_y = &shared.flows[0].y[rank_y][a];
-  State along_z = {};
-  for (int step = kFirstStep; step < 0; ++step) sync_roles<THREADS>();
-  for (int step = 0; step <= tile.steps; ++step, z += Direction) {
-    State* const next_x = shifted(along_x, to_next<Flows, 2>(step));
-    State* const next_y = shifted(along_y, to_next<Flows, 2>(step));
-    if (exists && is_interior(z)) {
-      double* const work = u + Plane::kDoubles;
-      const Gas gas(State::load(u));
-      const State total = (State::load(work) + along_z) + (*along_x + *along_y);
-      const Perturbation d = solve_diagonal(gas, total);
-      next_x[1] = outflow<0, Direction>(gas, d);
-      next_y[TILE_X] = outflow<1, Direction>(gas, d);
-      along_z = outflow<2, Direction>(gas, d);
-      if (Direction > 0) total.store(work);
-      if (Direction < 0) (gas.u + 1 / (OMEGA * (2 - OMEGA)) * d.u).store(u);
-      if (KeepCorrection) d.u.store(work);
+__device__ void relax(const Tile<Direction>& tile, int rank, Shared& shared) {
+  const int rank_x = u32(rank) % TILE_X, rank_y = u32(rank) / TILE_X;
+  const bool exists = rank_x < tile.width() && rank_y < tile.depth();
+  const int a = u32(tile.in_order(rank_x, tile.width())) % TILE_X;
+  const int b = u32(tile.in_order(rank_y, tile.depth())) % TILE_Y;
+  Stage& ring = shared.stages[0];
+  Flows& flows = shared.flows[0];
+  double *const entering = ring.entering.values, *const leaving = ring.leaving.values;
+  const FlowPlace from_x(rank_x == 0, entering + Halo::index(0, rank_y, false), flows.x[rank]);
+  const FlowPlace from_y(rank_y == 0, entering + Halo::index(1, rank_x, false), flows.y[rank]);
+  const FlowPlace to_x(rank_x == tile.width() - 1, leaving + Halo::index(0, rank_y, true),
+                       flows.x[(rank + 1) % kCells]);
+  const FlowPlace to_y(rank_y == tile.depth() - 1, leaving + Halo::index(1, rank_x, true),
+                       flows.y[(rank + TILE_X) % kCells]);
+  double* const u = ring.u + (b * TILE_X + a) * kComponents;
+  double* const work = ring.work + (b * TILE_X + a) * kComponents;
+
+  int step = 0, z = tile.plane(0) - (tile.left + a) - (tile.front + b);
+  int stage = 0, parity = 0;  // in bytes
+  sync_with(0);
+  State state = State::load(u), residual = State::load(work), along_z = {};
+  sync_with(1 % MOVERS);
+  while (step < tile.steps) {
+#pragma unroll(MOVERS)
+    for (int turn = 0; turn < MOVERS; ++turn) {
+      if (step++ == tile.steps) return;
+
+      // Solve.
+      double *const inflow_x = from_x.at(stage, parity), *const inflow_y = from_y.at(stage, parity);
+      const State total = (residual + along_z) + State::load(inflow_x) + State::load(inflow_y);
+      const Jacobians<Direction> point(state);
+      const Correction d = point.solve(total);
+
+      // Leave the result for the mover. Rubbish goes where the spent inflow was.
+      const auto place = [&](double* field) {
+        return exists && is_interior(z) ? shifted(field, stage) : inflow_x;
+      };
+      if (Direction > 0) total.store(place(work));
+      if (Direction < 0) d.added_to(state, 1 / (OMEGA * (2 - OMEGA))).store(place(u));
+      if (KeepCorrection) d.added_to({}, 1).store(place(work));
+
+      // Pass the flows on.
+      parity = sizeof(Flows) - parity;
+      point.template outflow<0>(d).store(to_x.at(stage, parity));
+      point.template outflow<1>(d).store(to_y.at(stage, parity));
+      along_z = point.template outflow<2>(d);
+      if (!is_interior(z)) along_z = {};
+
+      // Read ahead.
+      stage = stage == (kStages - 1) * sizeof(Stage) ? 0 : stage + sizeof(Stage);
+      state = State::load(shifted(u, stage));
+      residual = State::load(shifted(work, stage));
+      z += Direction;
+      sync_with((turn + 2) % MOVERS);
     }
-    u = shifted(u, to_next<Stage, STAGES>(step));
-    along_x = next_x;
-    along_y = next_y;
-    sync_roles<THREADS>();
   }
 }
 
-// Stores the last step's results, and fetches a coming plane into their place.
+// Serves every MOVERS-th step. The first turns come before step 0, and fill the ring.
 template <int Direction, bool KeepCorrection>
-__device__ void move_planes(const Tile<Direction>& tile, int thread, Shared& shared, double* u,
-                            double* work) {
-  const Plane cells = {thread, kRowStride, 0, tile.depth(), tile.width()};
-  const auto origin = [&](int step) {
-    return offset_in_plane(tile.left, tile.front, u32(tile.plane(step)) % N);
-  };
-  Stage* stage = shared.stages;
-  for (int step = kFirstStep; step <= tile.steps; ++step) {
-    const int ahead = step + STAGES - 1;
-    if (step > 0 && Direction < 0) cells.store(u + origin(step - 1), stage->u);
-    if (step > 0 && (Direction > 0 || KeepCorrection))
-      cells.store(work + origin(step - 1), stage->work);
-    if (ahead < tile.steps) {
-      cells.fetch(stage->u, u + origin(ahead));
-      cells.fetch(stage->work, work + origin(ahead));
-    }
+__device__ void move(const Tile<Direction>& tile, int mover, int lane, Shared& shared, double* u,
+                     double* work, WordPair* halos) {
+  const auto fetch = [&](int step, Stage& stage) {
+    const PlaneCopy<Direction> plane(tile, step, lane);
+    plane.fetch(stage.u, u);
+    plane.fetch(stage.work, work);
     commit_copies();
-    stage = shifted(stage, to_next<Stage, STAGES>(ahead));
-    wait_for_copies<STAGES - 2>();
-    sync_roles<THREADS>();
-  }
-}
+  };
+  for (int i = 0; i < FETCHES - 1; ++i) fetch(mover + i * MOVERS, shared.stage(mover + i * MOVERS));
 
-// Carries the flows of one row or column of cells into the tile, and out at the far side.
-// The warps take turns, which gives each read that many steps to arrive.
-template <int Direction>
-__device__ void carry_flows(const Tile<Direction>& tile, int thread, Shared& shared,
-                            WordPair* mail) {
-  const int lane = thread % kWarpSize, axis = lane >= TILE_Y, cell = lane - axis * TILE_Y;
-  const bool exists = lane < TILE_X + TILE_Y;
-  const int width = axis == 0 ? TILE_X : TILE_Y;
-  const int across = (axis == 0 ? tile.left : tile.front) + tile.in_order(0, width);
-  const int along = (axis == 0 ? tile.front : tile.left) + cell;
-  int turn = kFirstStep + thread / kWarpSize;
-  Letterbox<Direction> entry(mail, axis, across, along, exists && is_interior(across - Direction),
-                             tile.plane(turn + 1));
-  Letterbox<Direction> exit(mail, axis, across + Direction * width, along, exists,
-                            tile.plane(turn));
-  Flows& flows = shared.flows[kFirstStep & 1];
-  State* first = axis == 0 ? flows.x[cell] : flows.y[0] + cell % TILE_X;
-  const int to_last = axis == 0 ? TILE_X : TILE_Y * TILE_X;
-  for (int step = kFirstStep; step <= tile.steps; ++step) {
-    State* const next = shifted(first, to_next<Flows, 2>(step));
-    if (COURIERS == 1 || step == turn) {
-      exit.send(first[to_last]);
-      entry.receive(*next);
-      entry.advance(COURIERS);
-      entry.look();
-      exit.advance(COURIERS);
-      turn += COURIERS;
+  // The step that ended at this warp's last barrier, and the one that starts at its next.
+  int done = mover - MOVERS - 2, coming = mover - 1;
+  HaloExchange<Direction, true> outflow(tile, done, lane, halos);
+  HaloExchange<Direction, false> inflow(tile, coming, lane, halos);
+  for (;; done += MOVERS, coming += MOVERS) {
+    Stage& stage = shared.stage(done);
+    if (done >= 0) {
+      outflow.send(stage.leaving);
+      const PlaneCopy<Direction> plane(tile, done, lane);
+      if (Direction < 0) plane.store(u, stage.u);
+      if (Direction > 0 || KeepCorrection) plane.store(work, stage.work);
     }
-    first = next;
-    sync_roles<THREADS>();
+    if (coming > tile.steps) return;
+    fetch(done + kStages, stage);
+    inflow.receive(shared.stage(coming).entering);
+    outflow.advance();
+    inflow.advance();
+    wait_for_copies<FETCHES - 1>();
+    skip_barriers(min(coming + 1, MOVERS - 1));
+    sync_with(mover);
   }
 }
 
 template <int Direction, bool KeepCorrection = false>
-__global__ void __launch_bounds__(THREADS, RESIDENT)
-    sweep(double* u, double* work, WordPair* mail, u32* tickets) {
+__global__ void __launch_bounds__(THREADS, 1)
+    sweep(double* u, double* work, WordPair* halos, u32* tickets) {
   Shared& shared = *dynamic_shared<Shared>();
-  __shared__ int ticket;
-  if (threadIdx.x == 0) ticket = atomicInc(tickets, kTilesX * kTilesY - 1);
-  // Nothing flows from the boundary.
-  for (int i = threadIdx.x; i < sizeof(shared.flows) / sizeof(double); i += THREADS)
-    reinterpret_cast<double*>(shared.flows)[i] = 0;
+  if (threadIdx.x == 0) shared.ticket = atomicInc(tickets, kTilesX * kTilesY - 1);
   __syncthreads();
 
-  const Tile<Direction> tile(ticket);
-  const int thread = threadIdx.x;
-  if (thread < kCells)
-    relax<Direction, KeepCorrection>(tile, thread, shared);
-  else if (thread < kCells + kMovers)
-    move_planes<Direction, KeepCorrection>(tile, thread - kCells, shared, u, work);
-  else
-    carry_flows(tile, thread - kCells - kMovers, shared, mail);
+  const Tile<Direction> tile(shared.ticket);
+  const int warp = threadIdx.x / kWarpSize, lane = threadIdx.x % kWarpSize;
+  const int mover = warp - kRelaxingWarps - (warp < kSchedulers ? 0 : kIdleWarps);
+  if (warp < kRelaxingWarps)
+    relax<Direction, KeepCorrection>(tile, threadIdx.x, shared);
+  else if (warp < kSchedulers || warp >= kSchedulers + kIdleWarps)
+    move<Direction, KeepCorrection>(tile, mover, lane, shared, u, work, halos);
+  __syncthreads();  // compute-sanitizer loses count of named barriers once a warp has ended
 }

@@ -1,0 +1,77 @@
+// The column of the grid that one block sweeps, and what the block keeps of it on chip.
+#pragma once
+
+#include "cfd/gas.cuh"
+
+constexpr int kCells = TILE_X * TILE_Y;
+constexpr int kTilesX = ceil_div(kInner, TILE_X), kTilesY = ceil_div(kInner, TILE_Y);
+
+template <int Direction>
+struct Tile {
+  int left, front;  // its first x and y
+  int first_plane, steps;
+
+  // Tickets go by diagonals, so a tile waits only for tiles that are running or done.
+  __device__ explicit Tile(int ticket) {
+    int diagonal = 0;
+    const auto length = [](int d) { return min(d, kTilesX - 1) - max(0, d - kTilesY + 1) + 1; };
+    for (; ticket >= length(diagonal); ++diagonal) ticket -= length(diagonal);
+    const int column = max(0, diagonal - kTilesY + 1) + ticket;
+    left = 1 + TILE_X * in_order(column, kTilesX);
+    front = 1 + TILE_Y * in_order(diagonal - column, kTilesY);
+    steps = width() + depth() + kInner - 2;
+    first_plane = left + front + 1 + in_order(0, steps);
+  }
+
+  // From a rank, which counts in the sweep's direction, to a position.
+  static __device__ int in_order(int rank, int count) {
+    return Direction > 0 ? rank : count - 1 - rank;
+  }
+  __device__ int width() const { return min(TILE_X, N - 1 - left); }
+  __device__ int depth() const { return min(TILE_Y, N - 1 - front); }
+  __device__ int size(int axis) const { return axis == 0 ? width() : depth(); }
+
+  // The x (axis 0) or y of the cells with a given rank.
+  __device__ int coordinate(int axis, int rank) const {
+    return (axis == 0 ? left : front) + in_order(rank, size(axis));
+  }
+  __device__ int plane(int step) const { return first_plane + Direction * step; }
+};
+
+// The flows into each cell from inside the tile, by rank.
+struct Flows {
+  State x[kCells], y[kCells];
+};
+
+// The flows into a tile, or out of it. Each lies in the banks that it would have in `Flows`, so
+// that the cells at the edge add no bank conflict.
+struct Halo {
+  static constexpr int kAllBanks = 16;  // doubles
+  static constexpr int kAlongY = round_up((TILE_Y + 1) * TILE_X, kAllBanks);
+  static_assert(TILE_X % (kAllBanks / 2) == 0);
+
+  double values[kAlongY + round_up(TILE_X * kComponents, kAllBanks)];
+
+  // `rank` is the cell's place along the edge.
+  static __device__ int index(int axis, int rank, bool leaving) {
+    return axis == 0 ? (rank + leaving) * TILE_X : kAlongY + rank * kComponents;
+  }
+};
+
+// What one step reads and writes.
+struct Stage {
+  double u[kCells * kComponents], work[kCells * kComponents];
+  Halo entering, leaving;
+};
+
+// Each mover has FETCHES planes on their way. Of the other two, one is relaxed and one read ahead.
+constexpr int kStages = MOVERS * FETCHES + 2;
+
+struct Shared {
+  Stage stages[kStages];  // a ring
+  Flows flows[2];         // into the even and the odd steps
+  alignas(16) int ticket;
+
+  __device__ Stage& stage(int step) { return stages[u32(step + kStages) % kStages]; }
+};
+static_assert(sizeof(Shared) == SHARED_BYTES);
