@@ -11,6 +11,7 @@ import numpy as np
 from scipy import stats
 
 from ..model.result import Result
+from .steps import MAD_TO_SIGMA
 
 CONFIDENCE = 0.95
 LEAST_DRIFT = 0.0025  # the standard deviation between runs that even a quiet card is allowed
@@ -41,8 +42,9 @@ def measure_change(old: Result, new: Result) -> Change:
 
 def _drift(result: Result) -> float:
     """The scatter between takes, by a measure that one disturbed take among three cannot move."""
-    medians = np.log([np.median(take) for take in result.takes])
-    return float(stats.median_abs_deviation(medians, scale="normal"))
+    medians = [math.log(statistics.median(take)) for take in result.takes]
+    centre = statistics.median(medians)
+    return MAD_TO_SIGMA * statistics.median(abs(each - centre) for each in medians)
 
 
 def _noise(result: Result) -> float:

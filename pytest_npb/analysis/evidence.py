@@ -76,7 +76,7 @@ class Evidence:
 
     def lost(self, known: Iterable[Environment]) -> list[Finding]:
         """Known GPUs that their host did not show, when it was last asked for all of its own."""
-        cards = {where.card: where for where in known if where.host and where.place.is_gpu}
+        cards = {where.card: where for where in known if where.host and where.is_gpu}
         last_seen = {each.card: each.measured_at for each in self.latest.results}
         known_hosts = {where.host for where in cards.values()}
         found = []
@@ -118,9 +118,9 @@ class Evidence:
                 key = host, name
                 self._completed[key] = max(self._completed.get(key, ""), scope.started_at)
             own = [each.where for each in run.results if each.environment and each.host == host]
-            if scope.cards == CardsAsked.ALL and any(where.place.is_gpu for where in own):
-                cards = frozenset(where.card for where in own if where.place.is_gpu)
-                count = CardCount(scope.started_at, cards, own[0].cards_allowed)
+            if scope.cards == CardsAsked.ALL and (gpus := [where for where in own if where.is_gpu]):
+                cards = frozenset(where.card for where in gpus)
+                count = CardCount(scope.started_at, cards, gpus[0].cards_allowed)
                 self._counts[host] = max(self._counts.get(host, count), count, key=lambda c: c.at)
             for path, reason in scope.uncollected.items():
                 seen = scope.started_at, reason

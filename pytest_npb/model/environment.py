@@ -42,10 +42,6 @@ class Place:
     host: str | None
     slot: str  # gpu1, cpu or emulated
 
-    @property
-    def is_gpu(self) -> bool:
-        return self.slot not in (CPU, EMULATED)
-
 
 @dataclass(frozen=True, slots=True)
 class Environment:
@@ -91,6 +87,10 @@ class Environment:
     @property
     def on_cpu(self) -> bool:
         return self.threads is not None
+
+    @property
+    def is_gpu(self) -> bool:
+        return not (self.emulated or self.on_cpu)
 
     @property
     def model(self) -> str:

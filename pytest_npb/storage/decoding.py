@@ -13,6 +13,8 @@ from ..model.result import FAILED, SKIPPED, VERIFIED, Origin, Result
 from ..model.run import Run
 from .schema import SCHEMA, Document, StoredResult
 
+DEEPEST_NESTING = 32
+
 
 def decode(content: Any) -> Run:
     """Raises a `ValueError` that says what is wrong with the document."""
@@ -24,6 +26,11 @@ def decode(content: Any) -> Run:
         document = msgspec.convert(content, Document)
     except msgspec.ValidationError as error:
         raise ValueError(f"damaged: {error!s:.300}") from None
+    for index, entry in enumerate(document.benchmarks):
+        if entry.extra_info.npb:
+            extras = content["benchmarks"][index]["extra_info"]["npb"].get("extras", {})
+            _require_shallow(extras, f"$.benchmarks[{index}].extra_info.npb.extras")
+    _require_shallow(document.commit_info or {}, "$.commit_info")
     results = [
         _timed(entry.extra_info.npb, entry.stats.data)
         for entry in document.benchmarks
@@ -43,6 +50,23 @@ def _require_known_schema(schema: object) -> None:
             f"its schema is {schema}, newer than the {SCHEMA} that this version reads. "
             "Upgrade pytest-npb"
         )
+
+
+def _require_shallow(fields: dict[str, Any], path: str) -> None:
+    """Of a part that may hold fields of any shape."""
+    for name, value in fields.items():
+        level = [value]
+        for _ in range(DEEPEST_NESTING):
+            nested = (each for each in level if isinstance(each, dict | list))
+            level = [
+                e for each in nested for e in (each.values() if isinstance(each, dict) else each)
+            ]
+            if not level:
+                break
+        else:
+            raise ValueError(
+                f"damaged: nested over {DEEPEST_NESTING} deep - at `{path}.{name:.40}`"
+            )
 
 
 def _timed(stored: StoredResult, rounds: list[float]) -> Result:

@@ -9,6 +9,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from ..model.result import Origin
 from ..model.run import Run
@@ -54,7 +57,7 @@ def read_run(path: Path) -> Run:
     if content.count(b"{") + content.count(b"[") > MAX_OBJECTS:
         raise FileError(f"{path}: more than the limit of {MAX_OBJECTS:,} objects and lists")
     try:
-        document = json.loads(content)
+        document = _parse(content)
     except (RecursionError, ValueError) as error:
         raise FileError(f"{path}: cut off, or not JSON: {error}") from None
     try:
@@ -64,6 +67,13 @@ def read_run(path: Path) -> Run:
     if is_reference(path):
         run = Run([replace(result, origin=Origin.REFERENCE) for result in run.results])
     return replace(run, source=str(path))
+
+
+def _parse(content: bytes) -> Any:
+    try:
+        return msgspec.json.decode(content)  # three times as fast, which a fleet's store needs
+    except ValueError:  # strict JSON has no NaN, which pytest-benchmark writes, and no UTF-16
+        return json.loads(content)
 
 
 def read_runs(path: Path, complain: Callable[[str], None]) -> Iterator[Run]:

@@ -296,7 +296,7 @@ def test_the_size_limit_holds_for_what_has_no_size(command, monkeypatch):
 
 def test_a_file_of_empty_entries_is_refused_before_it_is_parsed(command, monkeypatch):
     Path("a.json").write_text('{"benchmarks": [' + "{}," * 3_000_000 + "{}]}")
-    monkeypatch.setattr("pytest_npb.storage.files.json", None)
+    monkeypatch.setattr("pytest_npb.storage.files._parse", None)
     assert "more than the limit of 3,000,000 objects" in command("history", "a.json").err
 
 
@@ -305,7 +305,7 @@ def test_a_file_of_empty_entries_is_refused_before_it_is_parsed(command, monkeyp
     [
         ('"throttle_reasons": null', '"throttle_reasons": [1]', "throttle_reasons[0]"),
         ('"memory_bytes": null', f'"memory_bytes": {10**400}', "memory_bytes"),
-        ('"extras": {}', '"extras": {"energy": ' + "[" * 500 + "]" * 500 + "}", "energy"),
+        ('"extras": {}', '"extras": {"x": ' + "[" * 500 + "]" * 500 + "}", "extras.x"),
     ],
     ids=["type", "huge", "deep"],
 )
