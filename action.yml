@@ -34,7 +34,7 @@ inputs:
     default: python3
   cupy-version:
     description: The exact version of CuPy.
-    default: 14.3.0
+    default: 14.2.0
   nvrtc-version:
     description: The exact version of NVRTC, which also chooses between CUDA 12 and 13.
     default: 12.9.86
@@ -59,6 +59,11 @@ runs:
       run: |
         work=$(mktemp -d "$RUNNER_TEMP/npb.XXXXXX")
         mkdir "$work/results"
+        if [ -z "$STORE" ] && [ "$HOME" = /github/home ]; then
+          # A container job's home ends with the job. The tool cache is mounted from the runner.
+          STORE=${RUNNER_TOOL_CACHE:?Give the input store}/pytest-npb/$GITHUB_REPOSITORY
+          echo "::notice title=pytest-npb::In a container job, the store is $STORE."
+        fi
         {
           echo "venv=$work/venv"
           echo "results=$work/results"
@@ -73,16 +78,26 @@ runs:
         CUPY: ${{ inputs.cupy-version }}
         NVRTC: ${{ inputs.nvrtc-version }}
         INSTALL: ${{ inputs.install }}
+        CLASS: ${{ inputs.class }}
+        BENCH: ${{ inputs.bench }}
+        PATHS: ${{ inputs.paths }}
+        ARGUMENTS: ${{ inputs.arguments }}
       run: |
         case $NVRTC in
           12.*) cuda=12 nvrtc=nvidia-cuda-nvrtc-cu12 ;;
           13.*) cuda=13 nvrtc=nvidia-cuda-nvrtc ;;
           *) echo "::error title=pytest-npb::nvrtc-version must start with 12. or 13." && exit 2 ;;
         esac
+        extras=cuda$cuda others=()
+        dense='(^|[ ,=[])(dense|gemm|getrf|potrf|fft|sort)'
+        if [[ "${BENCH,,} $ARGUMENTS" =~ $dense ]]; then extras+=,dense-cuda$cuda; fi
+        if [ -n "$PATHS" ] || [ -z "$CLASS$BENCH" ]; then extras+=,cupti-cuda$cuda; fi
+        if [[ $ARGUMENTS == *--npb-report* ]]; then extras+=,report; fi
+        if [[ $ARGUMENTS == *--benchmark-histogram* ]]; then others+=("pytest-benchmark[histogram]"); fi
         "$PYTHON" -m venv "$VENV"
         # The plugin is this action's own checkout, so the ref in `uses:` pins it.
-        xargs "$VENV/bin/pip" install --quiet "${GITHUB_ACTION_PATH}[cuda$cuda]" \
-          "cupy-cuda${cuda}x==$CUPY" "$nvrtc==$NVRTC" <<< "$INSTALL"
+        xargs "$VENV/bin/pip" install --quiet "${GITHUB_ACTION_PATH}[$extras]" \
+          "cupy-cuda${cuda}x==$CUPY" "$nvrtc==$NVRTC" "${others[@]}" <<< "$INSTALL"
 
     - name: Run
       id: run
@@ -104,7 +119,13 @@ runs:
           record) purpose=--npb-save-baseline ;;
           *) echo "::error title=pytest-npb::mode must be gate or record." && exit 2 ;;
         esac
-        xargs "$VENV/bin/pytest" "$purpose" "--npb-store=$STORE" \
+        alone=()
+        if [ -z "$PATHS" ] && [ -n "$CLASS$BENCH" ]; then
+          # None of the repository's tests run, and what they need is not installed here.
+          alone=(--noconftest -o addopts= -o required_plugins= -o filterwarnings=)
+          alone+=(-o strict=false -o strict_config=false)
+        fi
+        xargs "$VENV/bin/pytest" "${alone[@]}" "$purpose" "--npb-store=$STORE" \
           ${CLASS:+"--npb-class=$CLASS"} ${BENCH:+"--npb-bench=$BENCH"} \
           ${DEVICE:+"--npb-device=$DEVICE"} ${TOLERANCE:+"--npb-tolerance=$TOLERANCE"} \
           "--benchmark-json=$RESULTS/run.json" "--junitxml=$RESULTS/junit.xml" \
@@ -144,7 +165,7 @@ runs:
 
     - name: Upload the results
       if: ${{ !cancelled() && steps.run.outcome != 'skipped' }}
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact-name }}
         path: ${{ steps.places.outputs.results }}

@@ -32,7 +32,7 @@ jobs:
         with:
           mode: ${{ inputs.mode || 'gate' }}
           class: A
-          cupy-version: 14.3.0
+          cupy-version: 14.2.0
           nvrtc-version: 12.9.86
           # paths: tests/benchmarks
           # install: .

@@ -25,21 +25,21 @@ sed -i '1i #!/bin/sh' * && chmod +x *
 
 
 class Job:
-    def __init__(self, home, **inputs):
+    def __init__(self, home, variables=None, **inputs):
         temp = home / "temp"
         temp.mkdir(exist_ok=True)
         (python := temp / "python").write_text(PYTHON)
         python.chmod(0o755)
         defaults = {name: each["default"] for name, each in ACTION["inputs"].items()}
         given = defaults | {"python": str(python)} | inputs
-        self._values = {f"inputs.{name}": value for name, value in given.items()}
+        self.values = {f"inputs.{name}": value for name, value in given.items()}
         self._files = {name: temp / name for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
         self._runner = {"HOME": home, "RUNNER_TEMP": temp, "GITHUB_ACTION_PATH": ROOT}
-        self._runner |= {"GITHUB_REPOSITORY": "team/code", **self._files}
+        self._runner |= {"GITHUB_REPOSITORY": "team/code", **self._files, **(variables or {})}
         self.passed, self.log, self.summary, self.uploaded = True, "", "", set()
         for step in ACTION["runs"]["steps"]:
             assert step.get("if", AFTER_THE_RUN) == AFTER_THE_RUN
-            if not ("steps.run.outcome" in self._values if "if" in step else self.passed):
+            if not ("steps.run.outcome" in self.values if "if" in step else self.passed):
                 continue
             if "run" in step:
                 self._run(step)
@@ -49,7 +49,7 @@ class Job:
                 }
 
     def _expand(self, text):
-        return re.sub(r"\$\{\{ (\S+) \}\}", lambda match: self._values[match[1]], text)
+        return re.sub(r"\$\{\{ (\S+) \}\}", lambda match: self.values[match[1]], text)
 
     def _run(self, step):
         for path in self._files.values():
@@ -66,10 +66,10 @@ class Job:
         self.passed &= process.returncode == 0
         self.summary += self._files["GITHUB_STEP_SUMMARY"].read_text()
         prefix = f"steps.{step.get('id')}"
-        self._values[f"{prefix}.outcome"] = "failure" if process.returncode else "success"
+        self.values[f"{prefix}.outcome"] = "failure" if process.returncode else "success"
         for line in self._files["GITHUB_OUTPUT"].read_text().splitlines():
             name, _, value = line.partition("=")
-            self._values[f"{prefix}.outputs.{name}"] = value
+            self.values[f"{prefix}.outputs.{name}"] = value
 
 
 def test_a_first_run_a_recording_a_pass_and_a_regression(project, tmp_path):
@@ -123,6 +123,37 @@ def test_versions_are_pinned_and_inputs_stay_text(project, tmp_path, nvrtc, cuda
     ]
     assert not job.passed
     assert "mode must be gate or record" in job.log
+
+
+@pytest.mark.parametrize(
+    ("inputs", "extras"),
+    [
+        ({"bench": "cg,GEMM"}, "cuda12,dense-cuda12"),
+        ({"arguments": "--npb-bench=dense --npb-report=r.html"}, "cuda12,dense-cuda12,report"),
+        ({"paths": "tests", "arguments": "--benchmark-sort=name"}, "cuda12,cupti-cuda12"),
+    ],
+)
+def test_the_extras_that_the_inputs_need_are_installed(project, tmp_path, inputs, extras):
+    Job(tmp_path, mode="neither", **inputs)
+    assert f"{ROOT}[{extras}]" in (tmp_path / "pip-arguments").read_text().splitlines()
+
+
+def test_with_no_paths_the_repositorys_own_needs_are_not_loaded(project, tmp_path):
+    project.pytester.makeconftest("import no_such_library")
+    project.pytester.makeini(
+        "[pytest]\naddopts = -p no_such_plugin\nrequired_plugins = no-such-plugin\n"
+        "filterwarnings = ignore::no_such_library.Warning\nstrict = true\nits_own_key = 1\n"
+        "npb_mode = graph\nnpb_tolerance = 100000%"
+    )
+    job = Job(tmp_path, mode="record", **{"class": "S", "bench": "is", "device": "emulated"})
+    assert job.passed, job.log
+    assert ("is-S-graph" in job.summary, "is-S-eager" in job.summary) == (True, False)
+
+
+def test_a_container_jobs_store_is_on_the_runner(project, tmp_path):
+    container = {"HOME": "/github/home", "RUNNER_TOOL_CACHE": "/__w/_tool"}
+    job = Job(tmp_path, container, **{"nvrtc-version": "stops the job"})
+    assert job.values["steps.places.outputs.store"] == "/__w/_tool/pytest-npb/team/code"
 
 
 def test_no_script_has_anything_interpolated_into_it():

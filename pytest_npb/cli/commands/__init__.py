@@ -32,6 +32,7 @@ def read_settings(options: argparse.Namespace) -> Settings:
             return 0
 
     quietly = ["--noconftest", "--assert=plain", "--capture=no", "--override-ini=addopts="]
+    quietly += ["--override-ini=required_plugins=", "--override-ini=filterwarnings="]
     pytest.main([*quietly, "-p", "pytest_npb.plugin"], [Reader()])
     if not found:
         raise pytest.UsageError("pytest cannot read its configuration in this folder")
