@@ -3,7 +3,7 @@
 Each result is one of the shipped H100's 16 class A cases, with its rounds. One card turns 18%
 slower, and a driver slows one case by 12% on every card.
 
-    python benchmarks/fleet.py              # the sizes in docs/fleet.md
+    python benchmarks/fleet.py              # the sizes in docs/status.md
     python benchmarks/fleet.py --keep DIR --cards 24 --nights 20
 """
 

@@ -48,7 +48,9 @@ def finding_lines(findings: Sequence[Finding], most: int = MOST_LINES) -> list[s
 def finding_line(finding: Finding) -> str:
     """As in `Slower than before: cg-A-graph on 24 cards, +12.0% since 2026-03-08: driver ...`."""
     subject = " on ".join(filter(None, [_cases(finding), some_cards(finding.cards)]))
-    figures = " ".join(filter(None, [_size(finding), _date(finding)]))
+    figures = (" " if finding.kind in DATED else ", ").join(
+        filter(None, [_size(finding), _date(finding)])
+    )
     facts = ", ".join(filter(None, [subject, figures]))
     cause = finding.cause[:LONGEST_CAUSE].removesuffix(".")
     if finding.kind in DATED and finding.changes and not cause:
