@@ -116,8 +116,12 @@ def fairness(caveats: Iterable[Caveat]) -> list[str]:
 def range_of_cards(found: PlatformRatios) -> str | None:
     if not (ends := found.range_of_cards):
         return None
-    least, most = map(format_speedup, ends)
-    return f"{pace(found)}; card by card, from {least} to {most}"
+    return f"{pace(found)}; card by card, {speedup_range(*ends)}"
+
+
+def speedup_range(least: float, most: float) -> str:
+    first, last = format_speedup(least), format_speedup(most)
+    return f"always {first}" if first == last else f"from {first} to {last}"
 
 
 def one_thread_warning(cpu: Platform) -> str:

@@ -14,9 +14,9 @@ from ...ratios import basis, crossover_sentence, one_thread_warning, pace, range
 from ...table import Column, Table, speedup_column, time_column
 from .. import charts
 from ..names import sentence
-from ..parts import Chart, Section
+from ..parts import Chart, Line, Section
 from ..timings import caveat_cell, side_by_side_table
-from .gpus import finding
+from .gpus import findings
 
 TITLE = "CPU against GPU"
 MOST_PAIRS = 4  # of a GPU and a CPU, with charts
@@ -33,7 +33,7 @@ def section(dataset: Dataset) -> Section | None:
     if found and len(cpus(platforms)) > 1:
         sides = side_by_side(cpus(platforms))
         if sides and sides.ratios:
-            found.finding += f" {finding(sides)}"
+            found.lines += [Line(each, "plain") for each in findings(sides)]
             found.parts.append(side_by_side_table(sides, "on the CPUs"))
     return found
 

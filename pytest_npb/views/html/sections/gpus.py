@@ -24,12 +24,12 @@ from ....analysis.side_by_side import (
 from ....model.units import counted
 from ...by_class import main_tables
 from ...numbers import format_number, format_speedup
-from ...ratios import basis, pace
+from ...ratios import basis, pace, speedup_range
 from ...table import Table
 from ...text import listed
 from .. import ReportError, charts
 from ..names import EMULATED_NOTE, sentence
-from ..parts import Chart, Section
+from ..parts import Chart, Line, Section
 from ..timings import pair_table, platform_table, side_by_side_table
 
 MOST_CHARTS = 6
@@ -61,7 +61,8 @@ def section(dataset: Dataset) -> Section | None:
 
 
 def _side_by_side(sides: SideBySide) -> Section:
-    section = Section("GPUs side by side", finding(sides))
+    first, *others = findings(sides)
+    section = Section("GPUs side by side", first, lines=[Line(each, "plain") for each in others])
     section.cautions += [
         f"{each.new.name} against {each.old.name}: the ratios of "
         f"{counted(len(ratios), 'case')} are {caveat}."
@@ -81,7 +82,7 @@ def _behind(main: list[Table], detail: Table) -> Table:
     return dataclasses.replace(detail, folded=bool(main))
 
 
-def finding(sides: SideBySide) -> str:
+def findings(sides: SideBySide) -> list[str]:
     leading = sides.leading
     if len(leading) <= MOST_FINDINGS:
         sentences = [_pair_finding(each, with_cases=len(leading) == 1) for each in leading]
@@ -91,13 +92,13 @@ def finding(sides: SideBySide) -> str:
         sentences += [_pair_finding(each, with_cases=False) for each in (slowest, fastest)]
     if apart := [each.name for each in sides.apart]:
         sentences.append(f"No case was timed both on {sides.chosen.name} and on {listed(apart)}.")
-    return " ".join(sentences)
+    return sentences
 
 
 def _pair_finding(found: PlatformRatios, with_cases: bool) -> str:
     text = f"{pace(found)} ({basis(found)})."
     if ends := found.range_of_cards:
-        text += f" Card by card, it is from {format_speedup(ends[0])} to {format_speedup(ends[1])}."
+        text += f" Card by card, it is {speedup_range(*ends)}."
     if with_cases and len(found.counted) > 1:
         worst, best = (
             f"{format_speedup(each.speedup)} in {each.sample.name}"

@@ -10,6 +10,7 @@ import plotly.graph_objects as go
 from ....analysis.dataset import Dataset
 from ....analysis.findings import Finding
 from ....analysis.history import Point, Series, Step
+from ....analysis.platforms import short_place
 from ....analysis.steps import LASTING_RUNS, SMALLEST_STEP
 from ....model.grouping import grouped
 from ....model.units import counted
@@ -74,7 +75,7 @@ def _examples(findings: list[Finding], cards: dict[str, list[Series]]) -> list[S
 
 
 def _name(series: Series) -> str:
-    return f"{model(series.card)} ({series.card.label})"
+    return f"{model(series.card)} ({short_place(series.card.label)})"
 
 
 def _when(moment: str) -> str:
