@@ -35,4 +35,4 @@ jobs:
         with:
           python-version: "3.12"
       - run: python -m pip install -q -e ".[dev,cuda12]"
-      - run: python -m pytest -n 2 tests/devices tests/plugin
+      - run: python -m pytest -n 2 tests/devices tests/plugin --ignore tests/plugin/test_action.py

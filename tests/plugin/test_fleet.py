@@ -7,6 +7,8 @@ import subprocess
 import sys
 from collections import Counter
 
+import pytest
+
 from pytest_npb.cli import main
 from pytest_npb.measure.locks import card_lock
 
@@ -155,6 +157,7 @@ def test_waiting_for_a_card_is_shown_and_bounded(project, box, monkeypatch):
     assert box.events("start") == []
 
 
+@pytest.mark.linux
 def test_locks_are_open_to_other_users(project, tmp_path):
     umask = os.umask(0o077)
     try:

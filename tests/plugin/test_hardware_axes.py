@@ -151,6 +151,7 @@ def test_a_sweep_names_the_cpu_and_the_crossover(project, box):
     )
 
 
+@pytest.mark.linux
 def test_the_users_program_runs_on_all_cores_in_an_empty_folder(project, box, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "99")
     build(project, before='[ -z "$(ls -A)" ] || exit 1')
@@ -168,6 +169,7 @@ def test_the_users_program_runs_on_all_cores_in_an_empty_folder(project, box, mo
     )
 
 
+@pytest.mark.linux
 def test_a_single_threaded_build_is_warned_of(project, box):
     build(project, "ep.A", threads=1)
     project.run(EP).stdout.fnmatch_lines(["NPB 3.4 OpenMP on * (1 thread): one thread*"])
@@ -189,6 +191,7 @@ def test_npb_without_binaries_has_no_cpu_side(project, box):
         (None, "ep.A.x cannot be run: Permission denied"),
     ],
 )
+@pytest.mark.linux
 def test_a_program_that_goes_wrong_fails_with_no_timing(project, box, fault, message):
     build(project, **fault or {}).chmod(0o755 if fault else 0o644)
     project.run(f"{EP} -k cpu").assert_outcomes(failed=1, deselected=1)
@@ -196,6 +199,7 @@ def test_a_program_that_goes_wrong_fails_with_no_timing(project, box, fault, mes
     assert project.last_run.results[0].takes == []
 
 
+@pytest.mark.linux
 def test_a_program_ends_with_a_killed_run(project, box):
     note = project.path / "pid"
     build(project, before=f"echo $$ > {note}; exec sleep 100")
