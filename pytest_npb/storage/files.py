@@ -72,7 +72,7 @@ def read_run(path: Path) -> Run:
 def _parse(content: bytes) -> Any:
     try:
         return msgspec.json.decode(content)  # three times as fast, which a fleet's store needs
-    except ValueError:  # strict JSON has no NaN, which pytest-benchmark writes, and no UTF-16
+    except msgspec.DecodeError:  # strict JSON has no UTF-16, and not the NaN that Python writes
         return json.loads(content)
 
 

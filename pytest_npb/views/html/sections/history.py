@@ -114,7 +114,7 @@ def _times_chart(cards: list[list[Series]]) -> Chart:
         name = _name(series[0])
         name = f"{name} {series[0].card.card}" if name in choices else name
         choices[name] = {"data": data + [each for each in marks if each["x"]], "layout": layout}
-    note = "A line for each case. Crosses are failures."
+    note = "A line for each case. A failure is a large red cross."
     if stride > 1:
         note += f" One run in {stride} is drawn."
     return Chart("Times by date", charts.figure({}, {}, 420), note, choices=choices)
