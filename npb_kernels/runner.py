@@ -5,6 +5,7 @@ from __future__ import annotations
 import statistics
 import time
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -24,6 +25,7 @@ MODES = ("eager", "graph")
 
 # A longer run is captured loop by loop and replayed, which bounds the graph's memory.
 MAX_GRAPH_NODES = 16_384
+MAX_RUNS_KEPT = 1000
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,8 @@ class Runner:
         self.fingerprint = ""  # of the code, shapes and inputs, which decide the digests
         self._digester: digest.Digester | None = None
         self._launching = 0.0
-        self._runs: list[float] = []  # each round's seconds, with what a user would wait for
+        # The last rounds' seconds, with what a user would wait for.
+        self._runs: deque[float] = deque(maxlen=MAX_RUNS_KEPT)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:

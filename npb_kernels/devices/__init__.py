@@ -1,6 +1,7 @@
 """Where plans run: a CUDA card, the CPU standing in for one, or the CPU as itself."""
 
 from .base import Action, Device, DeviceInfo
+from .condition import Condition, HardwareErrors, Specification
 from .cpu import CpuKind
 from .cuda import CudaKind
 from .emulated import EmulatedKind
@@ -18,6 +19,7 @@ __all__ = [
     "KINDS",
     "Action",
     "CannotCapture",
+    "Condition",
     "Device",
     "DeviceError",
     "DeviceInfo",
@@ -25,9 +27,11 @@ __all__ = [
     "DeviceUnavailable",
     "Diagnosis",
     "EnergyMeter",
+    "HardwareErrors",
     "MissingLibrary",
     "OutOfMemory",
     "Readings",
+    "Specification",
     "Unsupported",
     "open_device",
 ]

@@ -3,7 +3,7 @@
 import ctypes
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..limits import GTX_1060, Limits
 from ..plan import Buffer, Call, Launch, Source
+from .condition import Specification
 
 Action = Callable[[], None]  # enqueues work, and need not wait for it
 
@@ -32,6 +33,7 @@ class DeviceInfo:
     threads: int | None = None  # of the device "cpu" alone
     fp64_peak: float | None = None  # FLOP/s, where known
     fp64_matrix_peak: float | None = None  # with tensor cores, on a card that has them for FP64
+    specification: Specification = field(default_factory=Specification)
 
 
 class Memory(Protocol):

@@ -10,6 +10,7 @@ from ..benchmark import Problem
 from ..driver import DriverProblem
 from ..runner import Runner
 from .base import Device, DeviceInfo
+from .condition import Condition, HardwareErrors
 from .errors import DeviceError, Unsupported
 from .machine import available_memory
 
@@ -82,6 +83,12 @@ class DeviceKind(ABC):
 
     def readings(self, index: int) -> Readings:
         return Readings()
+
+    def condition(self, index: int) -> Condition:
+        return Condition()
+
+    def hardware_errors(self, index: int) -> HardwareErrors:
+        return HardwareErrors()
 
     def is_busy(self, index: int) -> bool | None:
         """Whether another process is computing on it. For a caller that is idle meanwhile."""

@@ -100,7 +100,8 @@ class LowerUpper(FlowProblem):
 
     def _sweeps(self, flow: Flow, shape: Shape) -> list[Launch]:
         slots = 2 * (2 * self.n) * self.n * COMPONENTS
-        halos = Buffer("halos", 2 * slots, np.uint64)  # poisoned, it is tagged for no tile
+        # Poisoned, it is tagged for no tile. A slot ends with the flow into its line's last tile.
+        halos = Buffer("halos", 2 * slots, np.uint64, digest="exact")
         source = flow.source(
             "lu/sweep.cu",
             DT=float(self.dt),

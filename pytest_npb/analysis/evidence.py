@@ -5,10 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ..model.environment import Environment
+from ..model.health import HealthResult
 from ..model.result import FAILED, SKIPPED, VERIFIED, Result, order
 from ..model.run import CardsAsked, Run, Scope
+from .digests import DigestVotes
 from .findings import Card, Finding, Kind
-from .selection import Identity, Latest, by_card, horizon, identity
+from .health_findings import HealthRecord
+from .selection import Identity, Latest, by_card, horizon, identity, recency
 
 Host = str | None
 
@@ -40,6 +43,8 @@ class Evidence:
 
     def __init__(self, runs: Iterable[Run] = ()) -> None:
         self.latest = Latest()
+        self.health = HealthRecord()
+        self._digests = DigestVotes()
         self.unreadable: list[str] = []
         self._horizon = horizon()
         self._wrong: dict[tuple[Identity, str], Result] = {}
@@ -55,12 +60,21 @@ class Evidence:
     def add(self, run: Run) -> None:
         for result in run.results:
             self.latest.add(result)
+            self._digests.add(result)
             if result.wrong:
                 self._wrong[identity(result), result.measured_at] = result
             if result.measured_at > self._horizon:
                 self._future[identity(result)] = result
+        for check in run.health:
+            self.health.add(check)
         if run.results or run.scope:
             self._note_scope(run, run.scope or _implied_scope(run))
+
+    @property
+    def reports(self) -> list[Result | HealthResult]:
+        """The latest of each case and of each check, oldest first."""
+        everything: list[Result | HealthResult] = [*self.latest.results, *self.health.latest]
+        return sorted(everything, key=lambda each: recency(each, self._horizon))
 
     def findings(self) -> list[Finding]:
         latest = sorted(self.latest.results, key=order)
@@ -68,6 +82,8 @@ class Evidence:
         return [
             *(Finding.of(Kind.WRONG, each, first_line(each)) for each in self._wrong.values()),
             *(Finding.of(Kind.FAILED, each, first_line(each)) for each in failed),
+            *self._digests.findings(),
+            *self.health.findings(),
             *self._unverified(latest),
             *self._stopped_runs(),
             *(Finding(Kind.UNREADABLE, cause=fault) for fault in self.unreadable),
@@ -77,7 +93,7 @@ class Evidence:
     def lost(self, known: Iterable[Environment]) -> list[Finding]:
         """Known GPUs that their host did not show, when it was last asked for all of its own."""
         cards = {where.card: where for where in known if where.host and where.is_gpu}
-        last_seen = {each.card: each.measured_at for each in self.latest.results}
+        last_seen = {each.card: each.measured_at for each in self.reports}
         known_hosts = {where.host for where in cards.values()}
         found = []
         for host, count in self._counts.items():
@@ -104,11 +120,11 @@ class Evidence:
         return None
 
     def _note_scope(self, run: Run, scope: Scope) -> None:
-        named: list[Host] = [each.host for each in run.results if each.host]
+        named: list[Host] = [each.host for each in run.everything if each.host]
         hosts = frozenset(named or [scope.host])
-        measured = frozenset(each.name for each in run.results)
+        measured = run.finished
         if not (run.complete and measured >= set(scope.cases)):
-            last_at = max([scope.started_at, *(each.measured_at for each in run.results)])
+            last_at = max([scope.started_at, *(each.measured_at for each in run.everything)])
             self._stopped.append(StoppedRun(run.source, hosts, scope, measured, last_at))
             return
         if scope.started_at > self._horizon:
@@ -117,7 +133,7 @@ class Evidence:
             for name in (None, *measured):
                 key = host, name
                 self._completed[key] = max(self._completed.get(key, ""), scope.started_at)
-            own = [each.where for each in run.results if each.environment and each.host == host]
+            own = [e.where for e in run.everything if e.environment and e.host == host]
             if scope.cards == CardsAsked.ALL and (gpus := [where for where in own if where.is_gpu]):
                 cards = frozenset(where.card for where in gpus)
                 count = CardCount(scope.started_at, cards, gpus[0].cards_allowed)

@@ -12,6 +12,7 @@ from typing import Self
 
 from ..model.environment import Environment
 from ..model.grouping import grouped
+from ..model.health import HealthResult
 from ..model.result import Result
 
 
@@ -27,6 +28,7 @@ class Kind(Enum):
     """Worst first. The words are part of the JSON and Prometheus formats."""
 
     WRONG = "wrong answer", Severity.FAULT
+    UNHEALTHY = "failed a health check", Severity.FAULT
     FAILED = "failed", Severity.FAULT
     SLOWER = "slower than the baseline", Severity.FAULT
     SLOWED = "slower than before", Severity.FAULT
@@ -44,6 +46,7 @@ class Kind(Enum):
     SILENT = "stopped reporting", Severity.WARNING
     STALE_BASELINE = "stale baseline", Severity.WARNING
     STEP = "other step", Severity.NOTE  # faster, within the tolerance, or since undone
+    OTHER_BITS = "other digest", Severity.NOTE  # from other machine code or shapes
     NOT_RUN = "not in the new run", Severity.NOTE
 
     def __init__(self, words: str, severity: Severity) -> None:
@@ -63,7 +66,7 @@ class Card:
         return cls(where.label, where.card, where.host or "", where.model)
 
     @classmethod
-    def of(cls, result: Result) -> Self:
+    def of(cls, result: Result | HealthResult) -> Self:
         if result.environment:
             return cls.at(result.environment)
         if place := result.place:
@@ -81,7 +84,9 @@ class Finding:
     cause: str = ""
 
     @classmethod
-    def of(cls, kind: Kind, result: Result, cause: str = "", change: float | None = None) -> Self:
+    def of(
+        cls, kind: Kind, result: Result | HealthResult, cause: str = "", change: float | None = None
+    ) -> Self:
         changes = () if change is None else (change,)
         return cls(kind, (Card.of(result),), (result.name,), result.measured_at, changes, cause)
 

@@ -9,13 +9,14 @@ from datetime import datetime, timedelta
 
 from ..model.environment import Environment
 from ..model.grouping import grouped
-from ..model.result import FAILED, Origin
+from ..model.health import HealthResult
+from ..model.result import FAILED, Origin, Result
 from .baseline import Baseline
 from .evidence import Evidence
 from .findings import Card, Finding, Kind, Severity, merged, severity
 from .gate import Gate
 from .history import History
-from .judgement import Judgement, absences, gated
+from .judgement import Judgement, absences, faults, gated
 from .selection import same_measurement
 from .slowdowns import finding_of, slowdowns
 
@@ -110,7 +111,7 @@ def fleet_status(
 
     findings = merged(
         [
-            *filter(counts, evidence.findings()),
+            *filter(counts, faults(evidence, gate.tolerances, gate.baseline)),
             *_bad_baselines(gate.baseline),
             *slowdowns(series, recent, comparisons, gate.tolerances, gate.baseline),
             *lost,
@@ -118,7 +119,7 @@ def fleet_status(
         ]
     )
     findings = [each for each in findings if severity([each]) > Severity.NOTE]
-    heard_from = any(each.measured_at >= start for each in evidence.latest.results)
+    heard_from = any(each.measured_at >= start for each in evidence.reports)
     return Status(findings, _card_statuses(cards.values(), findings), heard_from)
 
 
@@ -140,7 +141,7 @@ def review(evidence: Evidence, history: History, gate: Gate, *, every_case: bool
     comparisons = [
         each for each in judged if not (each.old and same_measurement(each.old, each.new))
     ]
-    findings = evidence.findings() + _bad_baselines(gate.baseline)
+    findings = faults(evidence, gate.tolerances, gate.baseline) + _bad_baselines(gate.baseline)
     findings += filter(None, map(finding_of, comparisons))
     findings += slowdowns(history.series, latest, comparisons, gate.tolerances, gate.baseline)
     absent = list(absences(evidence, gate.baseline, Kind.NOT_RUN))
@@ -160,7 +161,9 @@ def _in_service(
 ) -> dict[str, Presence]:
     """The user's cards, less those that were replaced, or that have long been gone."""
     results = [*baseline.timings, *evidence.latest.results]
-    ours = [each for each in results if each.environment and each.origin == Origin.MEASURED]
+    measured = [each for each in results if each.origin == Origin.MEASURED]
+    reports: list[Result | HealthResult] = [*evidence.health.latest, *measured]
+    ours = [each for each in reports if each.environment]
     series = grouped(history.series, lambda each: each.card.card)
     baselined = {each.card for each in baseline.results}
     cards = []

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..model.result import FAILED, Result
 from ..model.tolerances import Tolerances
 from .baseline import RECORD, Baseline, NotInBaseline, UnknownCase
+from .digests import disagreement
 from .evidence import first_line
 from .selection import same_measurement
 
@@ -76,6 +77,8 @@ class Gate:
         if old.takes and same_measurement(old, new):
             reason = "One measurement is on both sides. Name an earlier run, or the baselines."
             return Comparison(new, Verdict.INCOMPARABLE, False, reason, old)
+        if cause := disagreement(old, new):
+            return Comparison(new, Verdict.FAILED, False, cause, old)
         if old.takes and new.takes:
             return self._judge_timings(old, new)
         if old.takes:

@@ -8,6 +8,7 @@ from ..model.grouping import grouped
 from ..model.result import Result, order
 from ..model.tolerances import Tolerances
 from .baseline import Baseline
+from .digests import against_baseline
 from .evidence import Evidence
 from .findings import Card, Finding, Kind, Severity, merged, severity
 from .gate import Comparison, Gate
@@ -58,7 +59,7 @@ def judge(evidence: Evidence, gate: Gate, *, all_expected: bool = False) -> Judg
     latest = gated(evidence)
     comparisons = [gate.judge(each) for each in latest]
     findings = [
-        *evidence.findings(),
+        *faults(evidence, gate.tolerances, gate.baseline),
         *filter(None, map(finding_of, comparisons)),
         *slowdowns([], latest, comparisons, gate.tolerances, gate.baseline),
         *absences(evidence, gate.baseline, Kind.MISSING if all_expected else Kind.NOT_RUN),
@@ -71,7 +72,16 @@ def judge(evidence: Evidence, gate: Gate, *, all_expected: bool = False) -> Judg
 def judge_alone(evidence: Evidence, tolerances: Tolerances) -> Judgement:
     """With no baseline, a run can still be wrong, incomplete, or slower on one card."""
     twins = slowdowns([], gated(evidence), [], tolerances, Baseline([]))
-    return Judgement(merged(evidence.findings() + twins), [])
+    return Judgement(merged(faults(evidence, tolerances, Baseline([])) + twins), [])
+
+
+def faults(evidence: Evidence, tolerances: Tolerances, baseline: Baseline) -> list[Finding]:
+    """What is found without comparing timings."""
+    return [
+        *evidence.findings(),
+        *against_baseline(evidence.latest.results, baseline),
+        *evidence.health.behind_twins(tolerances),
+    ]
 
 
 def gated(evidence: Evidence) -> list[Result]:

@@ -6,6 +6,7 @@ from ..model.environment import Environment
 from ..model.result import Result
 from ..model.run import Run
 from .baseline import belongs_in_a_baseline
+from .digests import DigestVotes
 from .findings import Card
 from .selection import by_card, horizon
 
@@ -34,9 +35,12 @@ def promote(run: Run, *, force: bool = False) -> Promotion:
     if (last := max(result.measured_at for result in usable)) > horizon():
         raise NoBaseline(f"the run is dated {last[:16]}, which is in the future")
     results, refused = [], {}
+    outvoted = {finding.cards[0] for finding in DigestVotes(usable).findings()}
     for own in by_card(usable).values():
         timed = [result for result in own if result.takes]
         reasons = list(dict.fromkeys(each for result in timed for each in _held_back(result.where)))
+        if Card.of(own[0]) in outvoted:
+            reasons.append("at odds with its twins' digests")
         if reasons and not force:
             refused[Card.of(own[0])] = reasons
         elif timed:  # skips alone would let a card pass that has never verified anything

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from ..model.environment import Place
 from ..model.grouping import grouped
+from ..model.health import HealthResult
 from ..model.result import Origin, Result
 
 CLOCK_SLACK = timedelta(minutes=5)
@@ -23,7 +24,7 @@ def horizon() -> str:
     return (datetime.now(UTC) + CLOCK_SLACK).isoformat(timespec="microseconds")
 
 
-def recency(result: Result, horizon: str) -> tuple[bool, str]:
+def recency(result: Result | HealthResult, horizon: str) -> tuple[bool, str]:
     """Orders results in time. One from the future comes first, so that it hides no other."""
     return result.measured_at <= horizon, result.measured_at
 

@@ -156,8 +156,7 @@ class DevicePool:
         if settings.timeout:
             deadline, silence = settings.timeout, math.inf
         else:
-            seconds = case.problem().operations / SLOWEST_RATES[device.kind]
-            deadline, silence = math.inf, SILENCE_SECONDS + seconds
+            deadline, silence = math.inf, self.patience(case, device)
 
         def attempt(worker: Worker) -> Result:
             request = TakeRequest(
@@ -180,6 +179,10 @@ class DevicePool:
                     raise
             workers.stop(keep=worker)  # their contexts may hold what is missing
             return attempt(worker)
+
+    def patience(self, case: Case, device: DeviceChoice) -> float:
+        """The seconds after which its set-up, or one of its rounds, has hung."""
+        return SILENCE_SECONDS + case.problem().operations / SLOWEST_RATES[device.kind]
 
     @contextmanager
     def worker(

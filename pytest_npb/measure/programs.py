@@ -18,7 +18,8 @@ from . import cards
 from .energy import measure_energy
 from .serve import tell
 from .system import exit_cause
-from .take import TakeRequest, WrongResult
+from .take import TakeRequest
+from .verification import WrongResult
 
 LAST_WORDS_LINES = 15
 

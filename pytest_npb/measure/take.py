@@ -10,7 +10,7 @@ from npb_kernels.devices import Device, OutOfMemory
 from npb_kernels.devices.machine import available_memory
 from npb_kernels.driver import PeerCopy
 from npb_kernels.plan import Plan
-from npb_kernels.runner import Outcome, Runner
+from npb_kernels.runner import Runner
 
 from ..model.case import Case
 from ..model.device import DeviceChoice
@@ -23,17 +23,9 @@ from .memory import DoesNotFit, MemoryLimit, find_memory_limit
 from .profile import measure_profile
 from .rounds import Rounds
 from .serve import tell
+from .verification import RoundVerifier, watching_hardware
 
-MAX_FAILURES_SHOWN = 10
 BATCH_SECONDS = 0.05  # of runs between two waits for the device, while energy is measured
-
-
-class WrongResult(Exception):
-    """A case gave no result that can be used."""
-
-
-class WrongAnswer(WrongResult):
-    """The message lists each quantity with its value, reference, error and tolerance."""
 
 
 @dataclass(frozen=True)
@@ -56,14 +48,16 @@ def measure_take(request: TakeRequest) -> Result:
     runner = cards.kind_of(request.device).runner(problem, card, case.mode)
     limit = _require_memory(request, card, runner.plan)
     tell("compiling and setting up")
+    verifier = RoundVerifier()
     try:
-        with runner:
-            result = _timed(request, runner)
-            if request.energy:
-                result = dataclasses.replace(result, energy=_energy(request, result, runner))
-        if request.profile:
-            profile = measure_profile(runner, limit.available, _verify)
-            result = dataclasses.replace(result, profile=profile)
+        with watching_hardware(request.device):
+            with runner:
+                result = _timed(request, runner, verifier)
+                if request.energy:
+                    result = dataclasses.replace(result, energy=_energy(request, result, runner))
+            if request.profile:
+                profile = measure_profile(runner, limit.available, verifier.verify)
+                result = dataclasses.replace(result, profile=profile)
     except OutOfMemory as error:
         raise DoesNotFit(
             f"needs {format_bytes(runner.plan.device_bytes)}, which was free a moment ago: another "
@@ -83,14 +77,14 @@ def _require_memory(request: TakeRequest, card: Device, plan: Plan) -> MemoryLim
     return limit
 
 
-def _timed(request: TakeRequest, runner: Runner) -> Result:
+def _timed(request: TakeRequest, runner: Runner, verifier: RoundVerifier) -> Result:
     case = request.case
     launching: list[float] = []
 
     def one_round() -> float:
         if contention:
             contention.stagger()
-        outcome = _verify(runner.round())
+        outcome = verifier.verify(runner.round())
         launching.append(outcome.launching)
         return float(outcome.seconds)
 
@@ -114,6 +108,7 @@ def _timed(request: TakeRequest, runner: Runner) -> Result:
         peak=runner.peak,
         memory_bytes=int(runner.plan.buffer_bytes if case.on_cpu else runner.plan.device_bytes),
         overheads=runner.overheads | launch,
+        digest=verifier.digest(runner.fingerprint),
         core_share=contention.core_share if contention else None,
     )
 
@@ -128,12 +123,3 @@ def _energy(request: TakeRequest, result: Result, runner: Runner) -> Energy | No
 
     meter = cards.kind_of(request.device).energy(request.device.index)
     return measure_energy(meter, repeat, result.median)
-
-
-def _verify(outcome: Outcome) -> Outcome:
-    if not outcome.verified:
-        lines = [str(check) for check in outcome.failures] or ["there are no reference values"]
-        if (hidden := len(lines) - MAX_FAILURES_SHOWN) > 0:
-            lines[MAX_FAILURES_SHOWN:] = [f"and {hidden} more"]
-        raise WrongAnswer("Wrong result: " + "\n".join(lines))
-    return outcome

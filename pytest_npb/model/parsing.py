@@ -34,8 +34,9 @@ def modes(text: str) -> tuple[str, ...]:
 
 def benchmarks(text: str) -> tuple[str, ...]:
     from .case import BENCHMARKS, GROUPS
+    from .health import HEALTH
 
-    chosen = choices(text, [*GROUPS, *BENCHMARKS])
+    chosen = choices(text, [*GROUPS, HEALTH, *BENCHMARKS])
     return tuple(dict.fromkeys(name for each in chosen for name in GROUPS.get(each, [each])))
 
 

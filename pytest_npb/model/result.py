@@ -44,6 +44,18 @@ class Energy:
 
 
 @dataclass(frozen=True)
+class Digest:
+    """What every round left in its buffers."""
+
+    fingerprint: str  # of the machine code, launch shapes and inputs, which decide the rest
+    buffers: dict[str, str]
+
+    def differences(self, other: Self) -> list[str]:
+        """The buffers that both have, and that differ."""
+        return [name for name, own in self.buffers.items() if other.buffers.get(name, own) != own]
+
+
+@dataclass(frozen=True)
 class Result:
     """One case on one card.
 
@@ -75,6 +87,7 @@ class Result:
     peak: float | None = None  # the most operations a second that the device could do
     memory_bytes: int | None = None
     overheads: dict[str, float] = field(default_factory=dict)  # seconds outside the timed region
+    digest: Digest | None = None
     energy: Energy | None = None
     profile: Profile | None = None
     price: float | None = None  # of its device, in the user's own currency
@@ -192,15 +205,11 @@ class Result:
         return dataclasses.replace(self, status=status, reason=reason, takes=[], profile=None)
 
     def anonymous(self) -> Self:
-        """A reason can quote anything, so only its first line is kept, less what is private."""
-        private = [PATH, r"(GPU|MIG)-[0-9a-f-]+"]
-        if self.host:
-            private.append(rf"\b{re.escape(self.host)}\b")
         return dataclasses.replace(
             self,
             environment=self.environment and self.environment.anonymous(),
             place=self.place and Place(None, self.place.slot),
-            reason=self.reason and re.sub("|".join(private), "...", self.reason.splitlines()[0]),
+            reason=self.reason and without_private(self.reason, self.host),
         )
 
     def to_plain(self) -> dict[str, Any]:
@@ -209,6 +218,14 @@ class Result:
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
         return msgspec.convert(plain, cls)
+
+
+def without_private(text: str, host: str | None) -> str:
+    """An error can quote anything, so only its first line is kept, less what is private."""
+    private = [PATH, r"(GPU|MIG)-[0-9a-f-]+"]
+    if host:
+        private.append(rf"\b{re.escape(host)}\b")
+    return re.sub("|".join(private), "...", text.splitlines()[0])
 
 
 def order(result: Result) -> tuple[int, int, int, str]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from .health import CheckStatus, HealthResult
 from .result import Result, now
 
 
@@ -31,4 +32,15 @@ class Run:
     commit: dict[str, Any] = field(default_factory=dict)  # pytest-benchmark's commit_info
     scope: Scope | None = None  # None for a baseline, an import, or a file that does not state it
     is_baseline: bool = False
+    health: list[HealthResult] = field(default_factory=list)  # checks and soaks
     source: str = field(default="", compare=False)  # the file that it was read from
+
+    @property
+    def everything(self) -> list[Result | HealthResult]:
+        return [*self.results, *self.health]
+
+    @property
+    def finished(self) -> frozenset[str]:
+        """The names of the cases and checks that came to an end."""
+        running = {each.name for each in self.health if each.status == CheckStatus.UNFINISHED}
+        return frozenset(each.name for each in self.everything) - running

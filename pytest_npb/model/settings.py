@@ -78,8 +78,13 @@ class Settings:
         parsing.classes,
     )  # fmt: skip
     benchmarks: tuple[str, ...] | None = option(
-        None, "npb_bench", "Such as cg,mg, or a group: npb (default), dense, transfer, driver",
+        None, "npb_bench",
+        "Such as cg,mg, or a group: npb (default), dense, transfer, driver, health",
         "LIST", parsing.benchmarks,
+    )  # fmt: skip
+    soak: float | None = option(
+        None, "npb_soak", "Also repeat the cases on each card for this long: 90s, 10m, 1h",
+        "DURATION", units.parse_duration, ini=None,
     )  # fmt: skip
     sizes: tuple[int, ...] | None = option(
         None, "npb_size", "Sizes for the dense group, in place of classes", "LIST", parsing.sizes

@@ -19,6 +19,20 @@ DRIVER_TOLERANCES = {
     "driver-peer-copy": 0.10,
 }
 
+# How far a sound card may fall short of its specification, of its twins, or of a soak's first rate.
+SHORTFALLS = {
+    "health-bandwidth": 0.40,
+    "health-fp64": 0.40,
+    "health-fp32": 0.40,
+    "health-pcie-transfer": 0.65,
+    "health-power-limit": 0.01,
+    "health-twins-bandwidth": 0.10,
+    "health-twins-fp64": 0.15,
+    "health-twins-fp32": 0.15,
+    "health-twins-pcie-transfer": 0.40,
+    "soak": 0.15,
+}
+
 
 @dataclass(frozen=True)
 class Tolerances:
@@ -33,6 +47,14 @@ class Tolerances:
             if fnmatch.fnmatchcase(name.lower(), pattern.lower().replace("[", "[[]")):
                 return tolerance
         return max(self.default, DRIVER_TOLERANCES.get(name, 0))
+
+    def shortfall(self, name: str) -> float:
+        """Of a health check or a soak. A pattern meant for timings, as `*` is, has no say."""
+        for pattern, tolerance in reversed(self.patterns):
+            meant = pattern.lower().startswith(("health", "soak"))
+            if meant and fnmatch.fnmatchcase(name, pattern.lower()):
+                return min(tolerance, 1)
+        return SHORTFALLS.get(name, 0)
 
 
 def parse_tolerances(text: str) -> Tolerances:

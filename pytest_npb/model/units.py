@@ -46,5 +46,15 @@ def format_bytes(count: int) -> str:
     return f"{count / 2**30:.2f} GiB" if count >= 2**30 else f"{count / 2**20:.1f} MiB"
 
 
+def format_duration(seconds: float) -> str:
+    """In its two largest units: `1 h 5 min`, `12 min 30 s`, `45 s`."""
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    parts = {"h": hours, "min": minutes, "s": 0 if hours else rest}
+    return (
+        " ".join(f"{count} {unit}" for unit, count in parts.items() if count) or f"{seconds:.1f} s"
+    )
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"

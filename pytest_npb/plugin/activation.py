@@ -6,6 +6,7 @@ from .benchmark_bridge import BenchmarkBridge, BenchmarkSelection
 from .collection import Collection
 from .context import Context
 from .distribution import Distribution
+from .health_tests import CardTestHooks
 from .ids import wants_npb_tests
 from .own_tests import VramMarker
 from .profiles import Profiles
@@ -27,7 +28,7 @@ def activate(config: pytest.Config) -> Context:
         BenchmarkSelection(config),
     ]
     if wants_npb_tests(config):
-        plugins.append(Collection(context))
+        plugins += [Collection(context), CardTestHooks()]
     if not hasattr(config, "workerinput"):  # only xdist's controller writes
         recorder = Recorder(context)
         plugins += [recorder, BenchmarkBridge(recorder), Distribution(context)]

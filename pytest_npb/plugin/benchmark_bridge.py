@@ -82,7 +82,7 @@ class BenchmarkBridge:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_benchmark_update_json(self, benchmarks: list[Any], output_json: Any) -> None:
-        if not self._recorder.results:
+        if not self._recorder.run.everything:
             return
         output_json["npb"] = encode_header(self._recorder.run)
         # --benchmark-save leaves the rounds out, and the gate needs them.

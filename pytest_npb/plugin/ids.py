@@ -7,6 +7,10 @@ import pytest
 TEST_ID = re.compile(r"(?:.*/)?npb::test_npb(?:\[(?P<case>.*?)(?:-gpu(?P<card>\d+))?\])?")
 
 
+def chooses_cases(config: pytest.Config) -> bool:
+    return any(config.getoption(key) is not None for key in ("npb", "npb_class", "npb_bench"))
+
+
 def wants_npb_tests(config: pytest.Config) -> bool:
-    given = any(config.getoption(key) is not None for key in ("npb", "npb_class", "npb_bench"))
+    given = chooses_cases(config) or config.getoption("npb_soak") is not None
     return given or any(map(TEST_ID.fullmatch, config.option.file_or_dir or ()))

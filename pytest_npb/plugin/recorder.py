@@ -14,6 +14,7 @@ from ..analysis.evidence import Evidence
 from ..analysis.judgement import Judgement, judge, judge_alone
 from ..analysis.promotion import NoBaseline, promote
 from ..model.case import Case
+from ..model.health import CHECKS, SOAK, CheckStatus, HealthResult
 from ..model.result import FAILED, Result
 from ..model.run import CardsAsked, Run, Scope
 from ..model.units import counted
@@ -35,6 +36,7 @@ class Recorder:
         self.context = context
         settings = context.settings
         self.results: list[Result] = []
+        self._health: dict[tuple[str, str], HealthResult] = {}  # by test, and when it began
         self.notices: list[str] = []  # these three are for the closing summary
         self.warnings = list(context.gate.baseline.faults.values()) if context.gate else []
         self.errors: list[str] = []
@@ -56,7 +58,8 @@ class Recorder:
 
     @property
     def run(self) -> Run:
-        return Run(self.results, self._complete, self._commit, self._scope)
+        health = list(self._health.values())
+        return Run(self.results, self._complete, self._commit, self._scope, health=health)
 
     @functools.cached_property
     def judgement(self) -> Judgement:
@@ -101,10 +104,15 @@ class Recorder:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if plain := getattr(report, "npb", None):
             self._record(Result.from_plain(plain))
+        if plain := getattr(report, "npb_health", None):
+            self._record_health(report.nodeid, HealthResult.from_plain(plain))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
         test_id = TEST_ID.fullmatch(crashitem)
+        if test_id and test_id["case"] in (*CHECKS, SOAK):
+            self._record_crash_of_check(crashitem, test_id["case"], str(report.longrepr))
+            return
         blank = Result.planned(Case.named(test_id["case"])) if test_id else Result(crashitem)
         self._record(blank.without_timing(FAILED, str(report.longrepr)))
 
@@ -113,6 +121,18 @@ class Recorder:
         if self._recording and not (result.wrong and result in self.results):  # a rerun repeats it
             self.results.append(result)
             self._write()
+
+    def _record_health(self, test: str, result: HealthResult) -> None:
+        """A soak's result is replaced as it goes on."""
+        if self._recording:
+            kept = result.anonymous() if self.context.settings.anonymous else result
+            self._health[test, result.measured_at] = kept
+            self._write()
+
+    def _record_crash_of_check(self, test: str, name: str, reason: str) -> None:
+        """What a soak had seen stays, as unfinished."""
+        if not any(key[0] == test for key in self._health):
+            self._record_health(test, HealthResult(name, CheckStatus.FAILED, reason))
 
     def _write(self) -> None:
         worth_keeping = self._asked or any(result.card for result in self.results)
@@ -126,7 +146,7 @@ class Recorder:
     @pytest.hookimpl(wrapper=True, tryfirst=True)  # before pytest-benchmark writes its JSON
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> Any:
         ended = exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
-        all_in = {result.name for result in self.results} >= set(self._scope.cases)
+        all_in = self.run.finished >= set(self._scope.cases)
         self._complete = ended and all_in and not (session.shouldfail or session.shouldstop)
         self._write()
         if self._store_fault:

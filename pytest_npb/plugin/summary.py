@@ -19,6 +19,7 @@ from ..model.units import counted
 from ..views import timings as findings
 from ..views.comparison import dates_line
 from ..views.findings import finding_line
+from ..views.health import health_lines
 from ..views.text import inert, printable, terminal_table
 from ..views.timings import Line
 from ..views.verdicts import comparison_table, notes, tally
@@ -75,7 +76,8 @@ class Summary:
         for own in sorted(cards, key=lambda own: (own[0].on_cpu, own[0].where.label)):
             yield from self._card_lines(own)
         yield from findings.across_devices(results)
-        if any(own[0].where.emulated for own in cards):
+        yield from health_lines(recorder.run.health)
+        if any(each.environment and each.where.emulated for each in recorder.run.everything):
             yield EMULATED_NOTICE, "yellow"
         for finding in recorder.judgement.findings[::-1]:  # the worst last, where the eye is
             yield finding_line(finding), COLOURS.get(finding.kind.severity)
@@ -86,7 +88,7 @@ class Summary:
     def _idle_flags(self) -> Iterator[str]:
         """Someone who gives these expects a gate."""
         settings, given = self._context.settings, self._context.config.getoption
-        if not (settings.compare or settings.save_baseline):
+        if not (settings.compare or settings.save_baseline or self._recorder.run.health):
             for key in filter(given, ("npb_baseline", "npb_tolerance", "npb_allow_noisy")):
                 flag = f"--{key.replace('_', '-')}"
                 yield f"{flag} was given without --npb-compare, so nothing was gated."

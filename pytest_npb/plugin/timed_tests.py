@@ -13,7 +13,7 @@ from ..analysis.gate import takes_wanted
 from ..measure.memory import DoesNotFit
 from ..measure.programs import NoProgram
 from ..measure.rounds import Rounds
-from ..measure.take import WrongAnswer, WrongResult
+from ..measure.verification import WrongAnswer, WrongResult, require_same_digest
 from ..model.device import DeviceChoice
 from ..model.environment import Place
 from ..model.result import FAILED, SKIPPED, Result, now
@@ -50,19 +50,8 @@ class TimedTest:
             self.result = dataclasses.replace(self.result, environment=where)
             yield
 
-    @contextlib.contextmanager
-    def explaining(self) -> Iterator[None]:
-        try:
-            yield
-        except (DoesNotFit, NoProgram, Unsupported) as error:
-            raise skip(str(error)) from None
-        except (CannotCapture, DeviceError, WrongResult) as error:
-            if isinstance(error, DeviceUnavailable):
-                explained = self.context.config.stash.setdefault(EXPLAINED, set())
-                if self.device in explained:
-                    raise skip("the device cannot be used: see the first failure") from None
-                explained.add(self.device)
-            raise pytest.fail.Exception(str(error), pytrace=False) from None
+    def explaining(self) -> contextlib.AbstractContextManager[None]:
+        return explaining(self.context, self.device)
 
     def measure(self, measure_take: Callable[[Rounds], Result]) -> None:
         rounds = self.context.rounds(self.device)
@@ -70,7 +59,9 @@ class TimedTest:
         # Takes of one length, so that none outweighs the others.
         rounds = dataclasses.replace(rounds, timed=len(self.result.rounds))
         while len(self.result.takes) < self._takes_wanted():
-            self.result = self.result.joined(measure_take(rounds))
+            later = measure_take(rounds)
+            require_same_digest(self.result.digest, later.digest)
+            self.result = self.result.joined(later)
         if price := self.context.settings.prices.of(self.result.where):
             self.result = dataclasses.replace(self.result, price=price)
         if not self.context.timing:
@@ -108,6 +99,21 @@ class TimedTest:
             return None
         comparison = self.context.gate.judge(self.result)
         return None if comparison.passed else failure_message(comparison)
+
+
+@contextlib.contextmanager
+def explaining(context: Context, device: DeviceChoice) -> Iterator[None]:
+    try:
+        yield
+    except (DoesNotFit, NoProgram, Unsupported) as error:
+        raise skip(str(error)) from None
+    except (CannotCapture, DeviceError, WrongResult) as error:
+        if isinstance(error, DeviceUnavailable):
+            explained = context.config.stash.setdefault(EXPLAINED, set())
+            if device in explained:
+                raise skip("the device cannot be used: see the first failure") from None
+            explained.add(device)
+        raise pytest.fail.Exception(str(error), pytrace=False) from None
 
 
 def skip(reason: str) -> BaseException:

@@ -41,7 +41,8 @@ def decode(content: Any) -> Run:
     results += [_result(each, FAILED, []) for each in ours.failed]
     if not (results or ours.scope):
         raise ValueError("no NPB results: none of its benchmarks was recorded by pytest-npb")
-    return Run(results, ours.complete, document.commit_info or {}, ours.scope, ours.baseline)
+    commit = document.commit_info or {}
+    return Run(results, ours.complete, commit, ours.scope, ours.baseline, ours.health)
 
 
 def _require_known_schema(schema: object) -> None:

@@ -28,7 +28,7 @@ def encode_header(run: Run) -> Any:
         for status in (SKIPPED, FAILED)
     )
     return msgspec.to_builtins(
-        Header(SCHEMA, run.complete, skipped, failed, run.scope, run.is_baseline)
+        Header(SCHEMA, run.complete, skipped, failed, run.scope, run.is_baseline, run.health)
     )
 
 

@@ -11,8 +11,9 @@ from msgspec import Struct, field
 
 from ..model.environment import Environment, Place
 from ..model.figures import Count, Finite, Integer, Positive
+from ..model.health import HealthResult
 from ..model.profile import Profile
-from ..model.result import Energy, Origin
+from ..model.result import Digest, Energy, Origin
 from ..model.run import Scope
 
 SCHEMA = 1
@@ -27,6 +28,7 @@ def _in_utc(moment: str) -> str:
 
 
 class Extras(Struct, omit_defaults=True):
+    digest: Digest | None = None
     energy: Energy | None = None
     profile: Profile | None = None
     price: Positive | None = None
@@ -86,8 +88,10 @@ class Header(Struct):
     failed: list[StoredResult] = []
     scope: Scope | None = None
     baseline: bool = False
+    health: list[HealthResult] = []
 
     def __post_init__(self) -> None:
+        self.health = [replace(e, measured_at=_in_utc(e.measured_at)) for e in self.health]
         if self.scope:
             self.scope = replace(self.scope, started_at=_in_utc(self.scope.started_at))
 

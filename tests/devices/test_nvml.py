@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pynvml
 import pytest
 
-from npb_kernels.devices import DeviceError, DeviceInfo, Readings
-from npb_kernels.devices.cuda import nvml
+from npb_kernels.devices import Condition, DeviceError, DeviceInfo, HardwareErrors, Readings
+from npb_kernels.devices.cuda import condition, nvml
 
 INFO = DeviceInfo("Big", False, 1, "9.0", "0000:01:00.0", {}, uuid="GPU-1")
 PROCESS = SimpleNamespace()
@@ -116,3 +116,27 @@ def test_the_energy_counter_is_preferred_to_the_power(sensors):
     meter = sensors(PowerUsage=120_000).energy_meter()
     assert (meter.source, meter.unit, meter.read()) == ("NVML power samples", "watts", 120)
     assert sensors(TotalEnergyConsumption=0, PowerUsage=0).energy_meter() is None
+
+
+def test_a_cards_condition_and_that_of_one_that_reports_nothing(sensors):
+    link = {"CurrPcieLinkGeneration": 4, "CurrPcieLinkWidth": 8, "MaxPcieLinkWidth": 16}
+    card = sensors(**link, RemappedRows=(0, 2, 1, 0), PowerManagementDefaultLimit=700_000)
+    assert condition.read_condition(card) == Condition(None, True, False, 4, 8, None, 16, None, 700)
+    assert condition.read_condition(sensors(RetiredPagesPendingStatus=1)).remapping_pending is True
+    assert condition.read_condition(sensors()) == Condition()
+    assert condition.ErrorWatch(sensors()).read() == HardwareErrors(None, None)
+
+
+def test_only_the_xids_of_hardware_are_faults(sensors, monkeypatch):
+    queue = [SimpleNamespace(eventData=xid) for xid in (13, 79, 31, 43)]
+    card = sensors(
+        EventSetCreate="set",
+        EventTypeXidCriticalError=8,
+        DeviceRegisterEvents=None,
+        EventSetWait_v2=lambda *_: queue.pop(),
+        TotalEccErrors=lambda _, kind, since: {pynvml.NVML_MEMORY_ERROR_TYPE_UNCORRECTED: 2}[kind],
+    )
+    monkeypatch.setattr(condition, "pynvml", nvml.pynvml)
+    watch = condition.ErrorWatch(card)
+    expected = HardwareErrors(2, ("Xid 79 (the card has fallen off the bus)",))
+    assert [watch.read(), watch.read()] == [expected] * 2

@@ -3,6 +3,7 @@
 import pytest
 from support import OFF_CLASS, mismatches
 
+from npb_kernels import digest
 from npb_kernels.catalogue import BENCHMARKS, find_problem
 from npb_kernels.devices import open_device
 from npb_kernels.limits import GTX_1060, MIB
@@ -42,6 +43,17 @@ def test_the_choices_for_a_small_card_verify(name, letter, card):
     card.limits = GTX_1060
     with fitting(name, letter, card) as runner:
         assert runner.round().verified is True
+
+
+@pytest.mark.parametrize("small_card", [False, True])
+@pytest.mark.parametrize("letter", "SAC")
+@pytest.mark.parametrize("name", BENCHMARKS)
+def test_the_digests_repeat_after_every_launch(name, letter, small_card, card):
+    card.limits = GTX_1060 if small_card else card.limits
+    runner = fitting(name, letter, card)
+    runner.digests_every_launch = True
+    with runner:
+        assert digest.differences(runner.round().digests, runner.round().digests) == []
 
 
 @pytest.mark.parametrize("key", OFF_CLASS)

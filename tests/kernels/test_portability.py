@@ -5,8 +5,10 @@ import re
 
 import pytest
 
+from npb_kernels import digest, loads
 from npb_kernels.catalogue import BENCHMARKS, CLASSES, find_problem
 from npb_kernels.limits import GTX_1060, H100, KIB, MIB, Limits
+from npb_kernels.plan import Plan
 
 pytest.importorskip("cupy")
 nvrtc = pytest.importorskip("npb_kernels.devices.cuda.nvrtc")
@@ -42,6 +44,16 @@ def assert_launchable(plan, architecture):
 @pytest.mark.parametrize("name", BENCHMARKS)
 def test_class_c_builds_and_fits(name, architecture):
     assert_launchable(find_problem(name, "C").plan(CARDS[architecture]), architecture)
+
+
+@pytest.mark.parametrize("architecture", CARDS)
+def test_the_loads_and_the_digest_build_and_fit(architecture):
+    limits = CARDS[architecture]
+    arithmetic = [kind.filling(limits, 1) for kind in (loads.MultiplyAdd, loads.DoubleMultiplyAdd)]
+    for load in (*arithmetic, loads.Copy.past_the_cache(limits), loads.PatternTest(2 * MIB)):
+        assert_launchable(load.plan(limits), architecture)
+    digesting = digest.SOURCE.launch(digest.KERNEL, 1, digest.THREADS)
+    assert_launchable(Plan(timed=[digesting], results=[]), architecture)
 
 
 @pytest.mark.parametrize("letter", CLASSES)

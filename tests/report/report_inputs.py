@@ -5,9 +5,10 @@ import random
 from datetime import UTC, datetime, timedelta
 
 from pytest_npb.model.environment import Environment
+from pytest_npb.model.health import CheckStatus, HealthResult, Soak, SoakPoint
 from pytest_npb.model.profile import MEASURED, NSIGHT, Ceilings, Kernel, Profile
 from pytest_npb.model.result import VERIFIED, Energy, Origin, Result
-from pytest_npb.model.run import Run
+from pytest_npb.model.run import Run, Scope
 from pytest_npb.storage.files import write_run
 
 GIB = 2**30
@@ -108,6 +109,19 @@ def everything(gpu=BIG, word="sweep"):
         ]
     )
     return runs
+
+
+def soaked(gpu=BIG):
+    series = [
+        SoakPoint(60, 1, temperature_celsius=50),
+        SoakPoint(120, 0.95, temperature_celsius=70),
+    ]
+    soak = Soak(120, 120, series=series)
+    checks = [
+        HealthResult("soak", CheckStatus.PASSED, "no fault", soak=soak, environment=gpu),
+        HealthResult("health-ecc", measured="it has none", environment=gpu),
+    ]
+    return Run(scope=Scope(), health=checks)
 
 
 def store(folder, runs):

@@ -14,6 +14,7 @@ from report_inputs import (
     kernels,
     profiled,
     program,
+    soaked,
     timed,
 )
 
@@ -61,9 +62,17 @@ def test_a_section_is_there_only_if_it_has_data():
     assert [each.title for each in few] == [
         "Verdict", "Timings", "Which class fits which card", "Environments",
     ]  # fmt: skip
-    full = sections.sections(study_of(*everything()))
+    full = sections.sections(study_of(*everything(), soaked()))
     assert len(full) == len(sections.IN_ORDER)
     assert all(each.finding.endswith(".") for each in full)
+
+
+def test_a_soak_is_drawn_with_what_the_card_reported():
+    verdict, health, *_ = sections.sections(study_of(soaked()))
+    assert (verdict.finding, verdict.tone) == ("1 health check passed.", "good")
+    assert health.finding == "Of 2 checks: 1 not checked, 1 passed."
+    drawn = [(list(each.data[0].x), list(each.data[0].y)) for each in figures(health)]
+    assert drawn == [([1, 2], [1, 0.95]), ([1, 2], [50, 70])]
 
 
 def test_the_verdict_counts_each_outcome():

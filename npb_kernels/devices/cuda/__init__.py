@@ -11,10 +11,12 @@ from ...driver import DriverProblem
 from ...limits import MIB
 from ...runner import Runner
 from ..base import Device, DeviceInfo
+from ..condition import Condition, HardwareErrors
 from ..errors import DeviceError, DeviceUnavailable
 from ..kind import DeviceKind, Diagnosis, EnergyMeter, Readings
 from ..machine import available_memory
 from . import driver, installation, nvml
+from .condition import ErrorWatch, read_condition
 from .driver_runner import DriverRunner
 
 # Most of a context is a stack for each thread that can be resident: 0.5 GiB on an H100.
@@ -22,6 +24,9 @@ CONTEXT_BYTES_PER_MULTIPROCESSOR = 4 * MIB
 
 
 class CudaKind(DeviceKind):
+    def __init__(self) -> None:
+        self._watches: dict[int, ErrorWatch] = {}
+
     def is_present(self) -> bool:
         return installation.has_nvidia_card()
 
@@ -42,6 +47,14 @@ class CudaKind(DeviceKind):
 
     def readings(self, index: int) -> Readings:
         return self._sensors(index).readings(has_context=driver.has_context(index))
+
+    def condition(self, index: int) -> Condition:
+        return read_condition(self._sensors(index))
+
+    def hardware_errors(self, index: int) -> HardwareErrors:
+        if index not in self._watches:
+            self._watches[index] = ErrorWatch(self._sensors(index))
+        return self._watches[index].read()
 
     def is_busy(self, index: int) -> bool | None:
         return self._sensors(index).is_busy()

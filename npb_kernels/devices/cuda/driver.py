@@ -14,7 +14,7 @@ from ..errors import DeviceError, DeviceUnavailable, OutOfMemory
 from ..machine import require_system
 from . import installation, nvml
 from .installation import cuda_version
-from .peak import fp64_peaks
+from .peak import fp64_peaks, specification
 
 NAME_BYTES, BUS_ID_BYTES = 256, 16
 OUT_OF_MEMORY = 2  # the driver's status
@@ -82,6 +82,11 @@ def describe_card(index: int) -> DeviceInfo:
     )
     hertz = attribute("CLOCK_RATE", card) * 1e3
     peak, matrix_peak = fp64_peaks(name, architecture, limits.multiprocessors, hertz)
+    # Memory moves a bit on each edge of its clock. An integrated card's bus is the host's too.
+    bus_bytes = (
+        0 if attribute("INTEGRATED", card) else attribute("GLOBAL_MEMORY_BUS_WIDTH", card) / 8
+    )
+    bandwidth = 2 * bus_bytes * attribute("MEMORY_CLOCK_RATE", card) * 1e3
     # The second version tells MIG slices apart. From CUDA 13 it has the plain name.
     get_uuid = next(f for f in ("cuDeviceGetUuid_v2", "cuDeviceGetUuid") if hasattr(bindings, f))
     return DeviceInfo(
@@ -97,6 +102,7 @@ def describe_card(index: int) -> DeviceInfo:
         integrated=bool(attribute("INTEGRATED", card)),
         fp64_peak=peak,
         fp64_matrix_peak=matrix_peak,
+        specification=specification(name, architecture, limits, hertz, bandwidth),
     )
 
 

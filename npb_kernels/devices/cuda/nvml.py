@@ -52,16 +52,16 @@ class Sensors:
 
     def __init__(self, info: DeviceInfo) -> None:
         self._info = info
-        self._board = ask("DeviceGetHandleByUUID", info.uuid)
-        self._own, self._is_slice = self._board, False
-        if self._board is None or self._is_partitioned():
-            self._board = ask("DeviceGetHandleByPciBusId", info.pci_bus_id)
-            self._own, self._is_slice = self._board, self._is_partitioned()
-        if self._is_slice:
+        self.board = ask("DeviceGetHandleByUUID", info.uuid)
+        self._own, self.is_slice = self.board, False
+        if self.board is None or self._is_partitioned():
+            self.board = ask("DeviceGetHandleByPciBusId", info.pci_bus_id)
+            self._own, self.is_slice = self.board, self._is_partitioned()
+        if self.is_slice:
             self._own = ask("DeviceGetHandleByUUID", str(info.uuid).replace("GPU-", "MIG-"))
 
     def readings(self, *, has_context: bool) -> Readings:
-        if self._board is None:
+        if self.board is None:
             return Readings()
         return Readings(
             sm_clock_mhz=self.read("ClockInfo", pynvml.NVML_CLOCK_SM),  # first: it soon drops
@@ -71,16 +71,16 @@ class Sensors:
             temperature_celsius=self._read_either(
                 "TemperatureV", "Temperature", pynvml.NVML_TEMPERATURE_GPU
             ),
-            power_limit_watts=self._read_thousandths("EnforcedPowerLimit"),
+            power_limit_watts=self.read_thousandths("EnforcedPowerLimit"),
             other_processes=self._other_processes(has_context),
             vbios=self.read("VbiosVersion"),
             driver=ask("SystemGetDriverVersion"),
-            mig=self._is_slice,
+            mig=self.is_slice,
         )
 
     def is_busy(self) -> bool | None:
         """Returns as soon as the card is seen idle."""
-        if self._is_slice:  # the board's utilisation would be its neighbours' too
+        if self.is_slice:  # the board's utilisation would be its neighbours' too
             return None
         deadline = time.monotonic() + BUSY_SECONDS
         while (utilisation := self.read("UtilizationRates")) is not None:
@@ -96,9 +96,9 @@ class Sensors:
         return None if memory is None else int(memory.free)
 
     def energy_meter(self) -> EnergyMeter | None:
-        scope = " of the whole board" if self._is_slice else ""
-        counter = functools.partial(self._read_thousandths, "TotalEnergyConsumption")
-        power = functools.partial(self._read_thousandths, "PowerUsage")
+        scope = " of the whole board" if self.is_slice else ""
+        counter = functools.partial(self.read_thousandths, "TotalEnergyConsumption")
+        power = functools.partial(self.read_thousandths, "PowerUsage")
         meters = [
             EnergyMeter(f"NVML energy counter{scope}", counter, "joules", 0.3),
             # Newer cards report their power as the mean of the last second.
@@ -109,7 +109,7 @@ class Sensors:
     def require_driver_version(self) -> str:
         try:
             _start()
-            if self._board is None:
+            if self.board is None:
                 pynvml.nvmlDeviceGetHandleByPciBusId(self._info.pci_bus_id)  # for its error
             return f"driver {pynvml.nvmlSystemGetDriverVersion()}"
         except Exception as error:
@@ -120,14 +120,14 @@ class Sensors:
 
     def read(self, quantity: str, *arguments: Any) -> Any:
         """The board's answer to `nvmlDeviceGet<quantity>`, or None."""
-        return None if self._board is None else ask(f"DeviceGet{quantity}", self._board, *arguments)
+        return None if self.board is None else ask(f"DeviceGet{quantity}", self.board, *arguments)
 
     def _read_either(self, current: str, former: str, *arguments: Any) -> Any:
         """CUDA 14 drops the former call, and older drivers lack the current one."""
         value = self.read(current, *arguments)
         return self.read(former, *arguments) if value is None else value
 
-    def _read_thousandths(self, quantity: str) -> float | None:
+    def read_thousandths(self, quantity: str) -> float | None:
         value = self.read(quantity)
         return None if value is None else float(value) / 1000
 

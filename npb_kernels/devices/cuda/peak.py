@@ -1,6 +1,9 @@
-"""A card's peak rate in double precision, reckoned as NVIDIA's data sheets do."""
+"""A card's peak rates, reckoned as NVIDIA's data sheets do."""
 
 import re
+
+from ...limits import Limits
+from ..condition import Specification
 
 # Multiply-adds per multiprocessor and clock, by architecture: FP64 units, and tensor cores.
 RATES = {
@@ -23,6 +26,7 @@ RATES = {
     121: (2, 0),
 }
 RESTRICTED = re.compile(r"\b(H20|H800|CMP)\b")  # sold with less FP64 than their architecture has
+NARROW = (60, 70, 72, 75, 80)  # have 64 FP32 units in a multiprocessor, and all others 128
 
 
 def fp64_peaks(
@@ -33,3 +37,17 @@ def fp64_peaks(
         return None, None
     per_rate = 2 * multiprocessors * hertz
     return RATES[architecture][0] * per_rate, max(RATES[architecture]) * per_rate
+
+
+def specification(
+    name: str, architecture: int, limits: Limits, hertz: float, bandwidth: float
+) -> Specification:
+    """Also of an architecture that is newer than these tables."""
+    fp32 = 2 * (64 if architecture in NARROW else 128) * limits.multiprocessors * hertz
+    fp64, _ = fp64_peaks(name, architecture, limits.multiprocessors, hertz)
+    if architecture not in RATES and not RESTRICTED.search(name):
+        # Some drivers say 32 of a card whose ratio is 64.
+        fp64 = fp32 / (limits.fp64_slowdown if limits.fp64_slowdown < 32 else 64)
+    if "CMP" in name.split():  # a mining card's multiply-adds are held back
+        fp32 = 0
+    return Specification(bandwidth or None, fp32 or None, fp64 or None)

@@ -15,7 +15,7 @@ from ...measure.locks import lock_folder
 from ...measure.memory import DoesNotFit
 from ...measure.pool import DevicePool
 from ...measure.rounds import Rounds
-from ...measure.take import WrongResult
+from ...measure.verification import WrongResult
 from ...model.case import Case
 from ...model.device import EMULATOR, FIRST_GPU, DeviceChoice
 from ...model.settings import Settings

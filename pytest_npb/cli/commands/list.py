@@ -14,6 +14,7 @@ from ...measure.memory import MemoryLimit, find_memory_limit
 from ...measure.pool import DevicePool
 from ...model.case import GROUPS, Case, problems
 from ...model.device import DeviceChoice
+from ...model.health import HEALTH
 from ...model.result import Result
 from ...model.settings import Settings
 from ...model.units import format_bytes
@@ -62,6 +63,8 @@ def run(options: argparse.Namespace) -> int:
 def _cases(settings: Settings) -> list[Case]:
     """NPB and the dense group, unless others are named. Not every benchmark has every class."""
     benchmarks = settings.benchmarks or (*GROUPS["npb"], *GROUPS["dense"])
+    if not (benchmarks := tuple(name for name in benchmarks if name != HEALTH)):
+        raise pytest.UsageError("the health checks have no sizes: they use what memory is free")
     cases = [
         case
         for case in problems(benchmarks, settings.classes or CLASSES, settings.sizes)

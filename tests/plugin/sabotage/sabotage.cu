@@ -10,3 +10,9 @@ extern "C" __global__ void spin(long long nanoseconds) {
 }
 
 extern "C" __global__ void write_to(long long address) { *(volatile int*)address = 1; }
+
+__device__ long long calls;
+
+extern "C" __global__ void flip_bit(long long address, long long in_call) {
+  if (++calls == in_call) *(volatile int*)address ^= 1;
+}

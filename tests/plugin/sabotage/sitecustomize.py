@@ -1,6 +1,7 @@
 """Adds a real kernel to the timed work of chosen cases, in each process with this on its path.
 
 SABOTAGE holds JSON such as {"ep-graph": ["spin", 1000]}: a kernel of sabotage.cu and its argument.
+With ["flip_bit", 80, "normalise", "x"], the 80th `normalise` leaves one wrong bit in the buffer x.
 """
 
 import json
@@ -15,17 +16,36 @@ from npb_kernels.runner import Runner
 ORDERS = json.loads(os.environ["SABOTAGE"])
 
 
+def compiled(kernel):
+    import cupy
+
+    source = Path(__file__).with_name("sabotage.cu").read_text()
+    return cupy.RawModule(code=source).get_function(kernel)
+
+
+class FlippingRunner(Runner):
+    def _set_up(self):
+        super()._set_up()
+        kernel, in_call, after, name = ORDERS[f"{self.problem.name}-{self.mode}"]
+        (launch,) = (each for each in self.plan.launches if each.kernel == after)
+        (memory,) = (memory for buffer, memory in self._memory.items() if buffer.name == name)
+        action, flip = self.actions[launch], compiled(kernel)
+
+        def flipping():
+            action()
+            with self.device.stream:
+                flip((1,), (1,), (memory.address, in_call))
+
+        self.actions[launch] = flipping
+
+
 class SabotagedRunner(Runner):
     kernel = None
 
     def round(self):
         if not (order := ORDERS.get(f"{self.problem.name}-{self.mode}")):
             return super().round()
-        if not self.kernel:
-            import cupy
-
-            source = Path(__file__).with_name("sabotage.cu").read_text()
-            self.kernel = cupy.RawModule(code=source).get_function(order[0])
+        self.kernel = self.kernel or compiled(order[0])
         time = self.device.time
 
         def sabotaged(work):
@@ -39,7 +59,8 @@ class SabotagedRunner(Runner):
 
 class SabotagedKind(CudaKind):
     def runner(self, problem, device, mode):
-        return SabotagedRunner(problem, device, mode)
+        flips = "flip_bit" in ORDERS.get(f"{problem.name}-{mode}", ())
+        return (FlippingRunner if flips else SabotagedRunner)(problem, device, mode)
 
 
 KINDS["cuda"] = SabotagedKind()

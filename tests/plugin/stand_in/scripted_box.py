@@ -1,8 +1,8 @@
 """A box of GPUs that does as a script says. It compiles and computes nothing.
 
 The script is the JSON file that STAND_IN names; `Box` in conftest.py writes it, and reads the log
-of what happened. A card in the script may set any key of `CARD`, and any field of `Readings` or
-`DeviceInfo`. A case may have any of the `FAULTS`.
+of what happened. A card in the script may set any key of `CARD`, and any field of `Readings`,
+`Condition` or `DeviceInfo`. A case may have any of the `FAULTS`.
 """
 
 import dataclasses
@@ -17,16 +17,20 @@ from pathlib import Path
 import filelock
 import psutil
 
+from npb_kernels.catalogue import BENCHMARKS
 from npb_kernels.devices import (
+    Condition,
     DeviceError,
     DeviceInfo,
     DeviceKind,
     DeviceUnavailable,
     Diagnosis,
     EnergyMeter,
+    HardwareErrors,
     MissingLibrary,
     OutOfMemory,
     Readings,
+    Specification,
     Unsupported,
 )
 from npb_kernels.devices.cuda.installation import count_named_cards
@@ -50,7 +54,15 @@ CARD = {
     "compiles_ptx": True,
     "fault": None,  # why it cannot be identified
     "other_processes": 0,  # besides those that open it here
+    "peaks": [3.35e12, 67e12, 33.5e12],  # its `Specification`
+    "rates": {},  # in place of the usual `RATES`
+    "uncorrectable": 0,
+    "xids": [],
+    "code": "abc",  # its cases' fingerprint
+    "bits": 1,  # the digest of their buffer u
+    "later": None,  # [N, changes]: how the card changes in the Nth round of a process
 }
+RATES = {"copy": 2.98e12, "fp32": 64e12, "fp64": 33e12, "pattern": 2.8e12}
 
 
 def fields_of(kind, card):
@@ -58,7 +70,12 @@ def fields_of(kind, card):
 
 
 def complete(number, card):
-    known = {*CARD, *fields_of(Readings, card), *fields_of(DeviceInfo, card)}
+    known = {
+        *CARD,
+        *fields_of(Readings, card),
+        *fields_of(Condition, card),
+        *fields_of(DeviceInfo, card),
+    }
     assert set(card) <= known, f"a card has no {set(card) - known}"
     return CARD | {"number": number, "uuid": f"GPU-{uuid.UUID(int=number + 1)}"} | card
 
@@ -121,8 +138,11 @@ class ScriptedKind(DeviceKind):
         if self.emulated:
             return DeviceInfo("emulated", True, card["gib"] * GIB, None, None, {}, H100)
         versions = {"cuda_driver": "12.9", "nvrtc": "12.9", "cupy": "14.0"}
-        usual = DeviceInfo("", False, card["gib"] * GIB, "9.0", "0:0:0", versions, H100)
-        return dataclasses.replace(usual, **fields_of(DeviceInfo, card))
+        usual = DeviceInfo(
+            "", False, card["gib"] * GIB, "9.0", f"0:{card['number']}:0", versions, H100
+        )
+        scripted = fields_of(DeviceInfo, card) | {"specification": Specification(*card["peaks"])}
+        return dataclasses.replace(usual, **scripted)
 
     def has_sensors(self):
         return BOX["driver"] is not None and not self.emulated
@@ -144,6 +164,18 @@ class ScriptedKind(DeviceKind):
         if scripted["other_processes"] is not None:
             scripted["other_processes"] += other_contexts(card)
         return dataclasses.replace(usual, **scripted)
+
+    def condition(self, index):
+        if not self.has_sensors():
+            return Condition()
+        usual = Condition(0, False, False, 5, 16, 5, 16, 650.0, 700.0)
+        return dataclasses.replace(usual, **fields_of(Condition, self.card(index)))
+
+    def hardware_errors(self, index):
+        if not self.has_sensors():
+            return HardwareErrors()
+        card = self.card(index)
+        return HardwareErrors(card["uncorrectable"], card["xids"] and tuple(card["xids"]))
 
     def is_busy(self, index):
         return self.card(index)["busy"] if self.has_sensors() else None
@@ -241,6 +273,7 @@ class ScriptedRunner(Runner):
         if isinstance(self.problem, DriverProblem):
             self.name = self.problem.name
         self.card, self.rounds = self.device.card, 0
+        self.fingerprint = self.card["code"] + self.problem.name + str(self.problem.operations)
         self.suffer("set-up")
         others = {"parent": psutil.Process().ppid(), "peer": getattr(self.problem, "peer", None)}
         events = log(event="start", name=self.name, card=self.card["number"], **others)
@@ -259,11 +292,17 @@ class ScriptedRunner(Runner):
 
     def round(self):
         self.rounds += 1
+        if later := self.card["later"]:
+            later[0] -= 1
+            self.card |= later[1] if later[0] == 0 else {}
         time.sleep(BOX["pause"])
         failures = self.suffer("round") or []
         seconds = seconds_of(self.name, self.take_number) * self.card["slow"]
+        if rate := (RATES | self.card["rates"]).get(self.problem.name):
+            seconds = self.problem.operations / rate * self.card["slow"]
+        digests = {"u": self.card["bits"], "work": 7} if self.problem.name in BENCHMARKS else {}
         seconds *= 1 + 0.0002 * (self.rounds % 3 - 1) + 1e-12 * os.getpid()
-        return Outcome(seconds, {}, not failures, failures, seconds / 10)
+        return Outcome(seconds, {}, not failures, failures, seconds / 10, digests)
 
     def end_to_end(self):
         return 0.05

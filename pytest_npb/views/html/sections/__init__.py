@@ -9,6 +9,7 @@ from . import (
     environments,
     fit,
     gpus,
+    health,
     history,
     host,
     kernels,
@@ -19,7 +20,7 @@ from . import (
 )
 
 IN_ORDER = (
-    *(verdict, gpus, fit, modes, history),
+    *(verdict, health, gpus, fit, modes, history),
     *(dense, cpu, energy, host),
     *(kernels, roofline, similarity, environments),
 )

@@ -9,6 +9,7 @@ from ....analysis.gate import Comparison, Verdict
 from ....analysis.judgement import Judgement
 from ....analysis.outcomes import Outcomes
 from ....model.grouping import grouped
+from ....model.health import CheckStatus
 from ....model.result import FAILED, SKIPPED, VERIFIED, Origin, Result
 from ....model.units import counted
 from ...comparison import dates_line
@@ -51,9 +52,10 @@ def section(dataset: Dataset) -> Section:
         return Section("Verdict", finding, cautions=dataset.warnings, tone="warn")
     cards = card_names(outcomes.results)
     verified, skipped, failed = outcomes.counts
-    found = Section("Verdict", _summary(judgement, outcomes))
+    checks = dataset.evidence.health.counts[CheckStatus.PASSED]
+    found = Section("Verdict", _summary(judgement, outcomes, checks))
     found.tone = SEVERITY_TONES.get(judgement.severity, "warn" if dataset.warnings else "good")
-    found.tone = found.tone if verified else "bad"
+    found.tone = found.tone if verified or checks else "bad"
     lines = [
         Line(typeset(finding_line(each)), SEVERITY_TONES.get(each.kind.severity, "quiet"))
         for each in judgement.findings
@@ -85,14 +87,16 @@ def section(dataset: Dataset) -> Section:
     return found
 
 
-def _summary(judgement: Judgement, outcomes: Outcomes) -> str:
+def _summary(judgement: Judgement, outcomes: Outcomes, checks: int) -> str:
     verified, total = outcomes.counts[0], len(outcomes.results)
     sentences = []
     if matters := sum(each.kind.severity > Severity.NOTE for each in judgement.findings):
         sentences.append(
             f"{counted(matters, 'finding')} {'needs' if matters == 1 else 'need'} a look."
         )
-    if not verified:
+    if checks and not total:
+        sentences.append(f"{counted(checks, 'health check')} passed.")
+    elif not verified:
         sentences.append("Nothing was verified.")
     elif verified == total > 1 and not matters:
         sentences.append(f"All {total} cases were verified.")

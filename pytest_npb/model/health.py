@@ -1,0 +1,107 @@
+"""The outcome of one health check, or of a soak, on one card. Neither has a timing to gate."""
+
+import dataclasses
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Self
+
+import msgspec
+
+from .environment import Environment, Place
+from .figures import Finite, Integer, Positive
+from .result import now, without_private
+
+HEALTH, SOAK = "health", "soak"
+
+# In the order in which they run: the counters come last, after what may have raised them.
+BANDWIDTH, FP64, FP32 = "health-bandwidth", "health-fp64", "health-fp32"
+PCIE_LINK, PCIE_TRANSFER = "health-pcie-link", "health-pcie-transfer"
+MEMORY, SLOWDOWN, POWER_LIMIT = "health-memory", "health-slowdown", "health-power-limit"
+ECC, REMAPPING = "health-ecc", "health-remapping"
+CHECKS = (
+    *(BANDWIDTH, FP64, FP32, PCIE_LINK, PCIE_TRANSFER),
+    *(MEMORY, SLOWDOWN, POWER_LIMIT, ECC, REMAPPING),
+)
+
+
+class CheckStatus(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    NOT_CHECKED = "not checked"  # the card cannot report it
+    UNFINISHED = "unfinished"  # a soak that still runs, or was killed
+
+
+@dataclass(frozen=True)
+class SoakPoint:
+    """Of the time since the point before: the highest temperature, and the means of the rest."""
+
+    seconds: Finite  # from the start
+    rate: Finite | None = None  # as a share of that at the start
+    sm_clock_mhz: Finite | None = None
+    memory_clock_mhz: Finite | None = None
+    temperature_celsius: Finite | None = None
+    power_watts: Finite | None = None
+
+
+@dataclass(frozen=True)
+class Soak:
+    planned_seconds: Positive
+    seconds: Finite = 0.0  # for which it has run
+    cases: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # chosen, but too large for the card
+    rounds: Integer = 0  # of those cases
+    covered_bytes: Integer = 0
+    free_bytes: Integer = 0  # at the start
+    unwatched: list[str] = field(default_factory=list)  # what the card cannot report
+    series: list[SoakPoint] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class HealthResult:
+    name: str  # one of CHECKS, or SOAK
+    status: CheckStatus = CheckStatus.NOT_CHECKED
+    measured: str = ""  # or why nothing was
+    expected: str = ""
+    advice: str = ""  # what to do about a failure
+    wrong: bool = False  # whether it failed by a wrong bit
+    rate: Positive | None = None  # bytes or operations a second, which twins are compared by
+    soak: Soak | None = None
+    environment: Environment | None = None  # None if no card could be opened
+    place: Place | None = None  # where none could be
+    measured_at: str = field(default_factory=now)
+
+    @property
+    def where(self) -> Environment:
+        assert self.environment is not None
+        return self.environment
+
+    @property
+    def card(self) -> str | None:
+        return self.environment.card if self.environment else None
+
+    @property
+    def host(self) -> str | None:
+        where = self.environment or self.place
+        return where.host if where else None
+
+    @property
+    def summary(self) -> str:
+        """What was measured, and what was expected."""
+        measured = self.measured.partition("\n")[0].removesuffix(".")
+        return f"{measured}; expected {self.expected}" if self.expected else measured
+
+    def anonymous(self) -> Self:
+        is_error = self.measured and not (self.expected or self.rate)  # a figure's "/s" is no path
+        return dataclasses.replace(
+            self,
+            environment=self.environment and self.environment.anonymous(),
+            place=self.place and Place(None, self.place.slot),
+            measured=without_private(self.measured, self.host) if is_error else self.measured,
+        )
+
+    def to_plain(self) -> dict[str, Any]:
+        return dict(msgspec.to_builtins(self))
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> Self:
+        return msgspec.convert(plain, cls)

@@ -1,0 +1,197 @@
+"""`--npb-soak`, on the scripted box and on the emulator."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from npb_kernels.limits import GIB
+from pytest_npb.cli import main
+
+SOAK = "--npb-soak=0.4s"
+
+
+def soak_of(project):
+    (result,) = (each for each in project.last_run.health if each.name == "soak")
+    return result
+
+
+def has_a_series(project):
+    return any(each.soak and each.soak.series for each in project.last_run.health)
+
+
+def kinds(capsys, *arguments):
+    capsys.readouterr()
+    main(["status", "--format=json", *arguments])
+    return [each["kind"] for each in json.loads(capsys.readouterr().out)["findings"]]
+
+
+def test_alone_it_chooses_its_cases_and_only_it_runs(project, box):
+    result = project.run(SOAK)
+    result.assert_outcomes(passed=1)
+    assert result.ret == 0
+    soak = soak_of(project).soak
+    assert (soak.cases[0], len(soak.cases), soak.unwatched) == ("bt-B-graph", 8, [])
+    assert 0.9 <= soak.covered_bytes / soak.free_bytes < 0.91
+    assert soak.seconds >= 0.4
+    assert {"fp32-graph", "pattern-graph"} < {each["name"] for each in box.events("start")}
+    assert soak.series[-1].rate == pytest.approx(1, abs=0.01)
+    assert (soak.series[-1].sm_clock_mhz, soak.series[-1].power_watts) == (1500, 650)
+
+
+def test_it_is_one_more_test_that_repeats_the_chosen_cases(project, box):
+    project.run(f"{SOAK} --npb-bench=cg,mg").assert_outcomes(passed=5)
+    assert soak_of(project).soak.cases == ["cg-A-graph", "mg-A-graph"]
+
+
+def test_cases_take_turns_in_a_small_card_and_one_too_large_is_named(project, box):
+    result = project.run(f"{SOAK} --npb-class=C --npb-bench=ft,is,bt,sp --npb-vram=1.5GiB -k soak")
+    result.assert_outcomes(passed=1)
+    result.stdout.fnmatch_lines(["*Too large for the soak: ft-C-graph."])
+    assert soak_of(project).soak.covered_bytes <= 1.5 * GIB
+    assert sum(each["name"] == "is-graph" for each in box.events("start")) > 1
+
+
+def test_a_soak_that_cannot_run_is_no_pass(project, box):
+    result = project.run(f"{SOAK} --npb-bench=health,ft --npb-class=C --npb-vram=1GiB")
+    assert (result.ret, soak_of(project).status) == (1, "not checked")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"bits": 2}, "-B-graph: Wrong result: round * differs from the first in u"),
+        ({"uncorrectable": 1}, "Hardware error: 1 new uncorrectable ECC error"),
+        ({"xids": ["Xid 79"]}, "Hardware error: Xid 79"),
+        ({"throttle_reasons": ["temperature"]}, "slowed down (temperature)"),
+        ({"throttle_reasons": ["hardware slowdown"]}, "slowed down (hardware slowdown)"),
+        ({"slow": 1.25}, "the rate sagged to 80% of that at the start"),
+        ({"slow": 2, "sm_clock_mhz": 1300, "throttle_reasons": ["power cap"]}, "sagged to 50%"),
+    ],
+)
+def test_a_fault_ends_it_and_is_dated(project, box, change, message):
+    box.set(cards=[{"later": [200, change]}])
+    project.run("--npb-soak=2s").assert_outcomes(failed=1)
+    text = project.failures["test_npb[soak]"].splitlines()[0]
+    pytest.LineMatcher([text]).fnmatch_lines([f"soak: after * s: *{message}*"])
+    assert soak_of(project).wrong == ("bits" in change)
+
+
+def test_a_power_cap_is_normal(project, box):
+    capped = {"slow": 1.4, "sm_clock_mhz": 1050, "throttle_reasons": ["power cap"]}
+    box.set(cards=[{"later": [100, capped]}], pause=0.001)
+    project.run("--npb-soak=1s").assert_outcomes(passed=1)
+    assert soak_of(project).soak.series[-1].rate == pytest.approx(1 / 1.4, abs=0.01)
+
+
+def test_only_as_long_a_soak_makes_a_failed_one_good(project, box, capsys):
+    box.set(faults={"cg-graph": "crash"})
+    project.run(SOAK).assert_outcomes(failed=1)
+    box.set(faults={})
+    project.run("--npb-soak=0.1s")
+    assert kinds(capsys) == ["failed a health check"]
+    project.run(SOAK)
+    assert kinds(capsys) == []
+
+
+def test_all_cards_soak_at_once(project, box):
+    box.set(cards=[{}, {}], pause=0.001)
+    project.run("--npb-soak=3s --npb-device=all -n auto").assert_outcomes(passed=2)
+    starts, ends = (
+        [each["at"] for each in box.events(event) if each["name"] == "pattern-graph"]
+        for event in ("start", "end")
+    )
+    assert max(starts) < min(ends)
+    assert [each.status for each in project.last_run.health] == ["passed"] * 2
+
+
+@pytest.mark.parametrize("workers", ["", "-n 1"])
+def test_a_killed_soak_keeps_what_it_saw_and_is_no_pass(project, box, workers):
+    box.set(pause=0.01)
+    process = project.start(f"--npb-soak=1h {workers}")
+    try:
+        project.wait_for(lambda: project.runs and has_a_series(project))
+    finally:
+        for each in [*psutil.Process(process.pid).children(), process]:
+            each.kill()
+        process.communicate()
+    assert (soak_of(project).status, project.last_run.complete) == ("unfinished", False)
+    assert soak_of(project).measured.endswith("of 1 h")
+    assert main(["report", "--output=report.html"]) == 0
+    page = (project.path / "report.html").read_text(encoding="utf-8")
+    assert "Run stopped: soak" in page
+    assert all(title in page for title in ("Temperature, °C", "Power, W", "(unfinished)"))
+
+
+def test_it_shows_its_progress(project, box, monkeypatch):
+    monkeypatch.setattr("pytest_npb.plugin.context.FIRST_PROGRESS", 1.5)
+    box.set(pause=0.01)
+    result = project.run("--npb-soak=2s")
+    result.stdout.fnmatch_lines(["soak: * of 2 s, rate 100%, 1500 MHz, 40 °C, 650 W*"])
+
+
+def test_a_card_that_reports_nothing_says_what_was_not_checked(project, box):
+    box.set(driver=None)
+    result = project.run(SOAK)
+    result.assert_outcomes(passed=1)
+    result.stdout.fnmatch_lines(["*Not checked in the soak: ECC errors, Xids, slowdowns."])
+
+
+def test_real_kernels_pass_on_the_emulator(project):
+    arguments = f"{SOAK} --npb-device=emulated --npb-class=S --npb-bench=is,mg -k soak"
+    project.run(arguments).assert_outcomes(passed=1)
+    assert soak_of(project).soak.rounds >= 4
+
+
+@pytest.mark.parametrize("argument", ["--npb-soak=10", "--npb-soak=0s", "npb::test_npb[soak]"])
+def test_it_needs_a_length_with_a_unit(project, argument):
+    result = project.run(argument)
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    assert "10m" in result.stderr.str()
+
+
+@pytest.mark.gpu
+def test_a_real_card_passes(project):
+    project.run("--npb-soak=5s").assert_outcomes(passed=1)
+
+
+@pytest.mark.gpu
+def test_a_bit_that_is_really_flipped_fails_it(project, monkeypatch):
+    """It is the lowest of a value that the next iteration overwrites."""
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("sabotage")), prepend=os.pathsep)
+    monkeypatch.setenv(
+        "SABOTAGE", json.dumps({"cg-graph": ["flip_bit", 65, "normalise", "report"]})
+    )
+    project.run("--npb-soak=1m --npb-bench=cg -k soak").assert_outcomes(failed=1)
+    assert "round 5 differs from the first in report after" in project.failures["test_npb[soak]"]
+
+
+SECOND_PROCESS = """
+import sys
+from npb_kernels import devices, loads, runner
+card = devices.open_device(0)
+with runner.Runner(loads.MultiplyAdd.filling(card.limits, 10), card, "graph") as load:
+    input("ready\\n")
+    while True:
+        load.round()
+"""
+
+
+@pytest.mark.gpu
+def test_a_second_process_that_starts_to_load_the_card_fails_it(project):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", SECOND_PROCESS], **pipes) as other:
+        try:
+            assert other.stdout.readline() == "ready\n"
+            with project.start("--npb-soak=30s --npb-bench=cg -k soak") as soaking:
+                project.wait_for(lambda: project.runs and has_a_series(project))
+                print(file=other.stdin, flush=True)
+                soaking.communicate()
+        finally:
+            other.kill()
+    assert soaking.returncode == 1
+    assert "the rate sagged" in soak_of(project).measured
