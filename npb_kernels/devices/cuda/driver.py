@@ -21,13 +21,7 @@ OUT_OF_MEMORY = 2  # the driver's status
 
 
 class DriverError(DeviceError):
-    def __init__(self, function: str, status: Any) -> None:
-        super().__init__(function, status)
-        self.status = int(status)
-
-    def __str__(self) -> str:
-        function, status = self.args
-        return f"{function} failed with {status.name}"
+    status = 0  # the driver's code
 
 
 def call(function: str, *arguments: Any) -> Any:
@@ -36,7 +30,9 @@ def call(function: str, *arguments: Any) -> Any:
     if status == OUT_OF_MEMORY:
         raise OutOfMemory(f"out of memory in {function}")
     if status:
-        raise DriverError(function, status)
+        error = DriverError(f"{function} failed with {status.name}")
+        error.status = int(status)
+        raise error
     return values[0] if len(values) == 1 else values
 
 
