@@ -22,6 +22,7 @@ from ..model.case import Case
 from ..model.device import DeviceChoice
 from ..model.environment import Place
 from ..model.health import PCIE_LINK, PCIE_TRANSFER, SOAK, CheckStatus, HealthResult
+from ..model.result import now
 from ..views.health import failure_message, progress_line
 from .context import Context
 from .timed_tests import explaining, skip
@@ -71,8 +72,10 @@ class CardTest(pytest.Item):
             self.conclude(dataclasses.replace(failure, wrong=wrong))
 
     def conclude(self, verdict: HealthResult) -> None:
-        known = {key: getattr(self.result, key) for key in ("environment", "place", "measured_at")}
-        self.result = dataclasses.replace(verdict, **known)
+        where, place = self.result.environment, self.result.place
+        self.result = dataclasses.replace(
+            verdict, environment=where, place=place, measured_at=now()
+        )
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name

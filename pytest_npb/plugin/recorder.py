@@ -36,7 +36,7 @@ class Recorder:
         self.context = context
         settings = context.settings
         self.results: list[Result] = []
-        self._health: dict[tuple[str, str], HealthResult] = {}  # by test, and when it began
+        self._health: dict[tuple[str, str | None], HealthResult] = {}  # by test and host
         self.notices: list[str] = []  # these three are for the closing summary
         self.warnings = list(context.gate.baseline.faults.values()) if context.gate else []
         self.errors: list[str] = []
@@ -126,7 +126,7 @@ class Recorder:
         """A soak's result is replaced as it goes on."""
         if self._recording:
             kept = result.anonymous() if self.context.settings.anonymous else result
-            self._health[test, result.measured_at] = kept
+            self._health[test, result.host] = kept
             self._write()
 
     def _record_crash_of_check(self, test: str, name: str, reason: str) -> None:

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import sync_playwright
-from report_inputs import BIG, everything, timed
+from report_inputs import BIG, everything, soaked, timed
 
 from pytest_npb.analysis.baseline import Baseline
 from pytest_npb.analysis.dataset import Dataset
@@ -31,7 +31,7 @@ def opened(tmp_path_factory):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on PATH")
     gpu = dataclasses.replace(BIG, device=GPU, host=KERNEL, cpu=GPU)
     dataset = Dataset()
-    dataset.read(map(Run, everything(gpu, KERNEL)))
+    dataset.read([*map(Run, everything(gpu, KERNEL)), soaked(gpu)])
     dataset.judge(Gate(Baseline([timed("mg-A-graph", 1e-3, gpu)]), Tolerances(), False))
     path = tmp_path_factory.mktemp("report") / "report.html"
     write_report(path, dataset)
