@@ -11,6 +11,7 @@ from ..model.run import CardsAsked, Run, Scope
 from .digests import DigestVotes
 from .findings import Card, Finding, Kind
 from .health_findings import HealthRecord
+from .replacements import Sightings
 from .selection import Identity, Latest, by_card, horizon, identity, recency
 
 Host = str | None
@@ -34,6 +35,15 @@ class CardCount:
     allowed: int | None
 
 
+@dataclass(frozen=True)
+class Attempt:
+    """One run's benchmarks on one card."""
+
+    at: str
+    all_skipped: list[Result]  # empty if any of them was not
+    by_chance: bool  # whether the card got whichever cases came, as a worker's does
+
+
 class Evidence:
     """Takes runs one at a time, in any order, and keeps only what a verdict needs.
 
@@ -44,6 +54,7 @@ class Evidence:
     def __init__(self, runs: Iterable[Run] = ()) -> None:
         self.latest = Latest()
         self.health = HealthRecord()
+        self.sightings = Sightings()
         self._digests = DigestVotes()
         self.unreadable: list[str] = []
         self._horizon = horizon()
@@ -53,7 +64,8 @@ class Evidence:
         self._completed: dict[tuple[Host, str | None], str] = {}  # when a case, or any, last was
         self._counts: dict[Host, CardCount] = {}
         self._uncollected: dict[tuple[Host, str], tuple[str, str]] = {}  # when a file was, and why
-        self._unnamed: set[tuple[str | None, str]] = set()  # cards that got whichever cases came
+        self._attempts: dict[str | None, Attempt] = {}  # the last on each card
+        self._verified: set[tuple[str | None, str]] = set()  # each card's cases that ever were
         for run in runs:
             self.add(run)
 
@@ -67,6 +79,10 @@ class Evidence:
                 self._future[identity(result)] = result
         for check in run.health:
             self.health.add(check)
+        for report in run.everything:
+            if report.measured_at <= self._horizon:
+                self.sightings.add(report)
+        self._note_attempts(run)
         if run.results or run.scope:
             self._note_scope(run, run.scope or _implied_scope(run))
 
@@ -92,16 +108,19 @@ class Evidence:
 
     def lost(self, known: Iterable[Environment]) -> list[Finding]:
         """Known GPUs that their host did not show, when it was last asked for all of its own."""
-        cards = {where.card: where for where in known if where.host and where.is_gpu}
+        cards = {where.card: where for where in known if where.is_gpu}
         last_seen = {each.card: each.measured_at for each in self.reports}
-        known_hosts = {where.host for where in cards.values()}
+        known_hosts = {where.host for where in cards.values() if where.host}
+        slots = [where.place.slot for where in cards.values() if not where.host]
         found = []
         for host, count in self._counts.items():
-            if host is None or (count.allowed is not None and len(count.cards) >= count.allowed):
+            if count.allowed is not None and len(count.cards) >= count.allowed:
                 continue  # the user or the scheduler left the others out
             hosts: set[Host] = {host}
             if host not in known_hosts:  # a container may have a new name for each job
                 hosts = {cards[card].host for card in count.cards & cards.keys()}
+            if len(set(slots)) < len(slots):  # anonymous cards, of hosts that cannot be told apart
+                hosts.discard(None)
             found += [
                 Finding(Kind.CARD_LOST, (Card.at(where),), at=count.at)
                 for card, where in cards.items()
@@ -141,28 +160,44 @@ class Evidence:
             for path, reason in scope.uncollected.items():
                 seen = scope.started_at, reason
                 self._uncollected[host, path] = max(self._uncollected.get((host, path), seen), seen)
-        if run.scope and scope.cards == CardsAsked.ANY:
-            self._unnamed |= {
-                (each.card, each.measured_at) for each in run.results if each.status == SKIPPED
-            }
+
+    def _note_attempts(self, run: Run) -> None:
+        by_chance = bool(run.scope and run.scope.cards == CardsAsked.ANY)
+        for card, own in by_card(each for each in run.results if each.benchmark).items():
+            self._verified.update((card, each.name) for each in own if each.status == VERIFIED)
+            at = max(each.measured_at for each in own)
+            skipped = own if all(each.status == SKIPPED for each in own) else []
+            last = self._attempts.get(card)
+            if at <= self._horizon and not (last and last.at > at):
+                self._attempts[card] = Attempt(at, skipped, by_chance)
 
     def _unverified(self, latest: list[Result]) -> Iterator[Finding]:
-        """Cards on which every benchmark was skipped. A CPU cannot vouch for a GPU."""
+        """Cards whose last run skipped every benchmark. A CPU cannot vouch for a GPU.
+
+        A card that has verified other cases is excused those that have never fitted on it.
+        """
         ours = [each for each in latest if each.benchmark]
         ours = [each for each in ours if not each.on_cpu] or ours
         any_verified = any(each.status == VERIFIED for each in ours)
-        for own in by_card(ours).values():
-            by_chance = all((each.card, each.measured_at) in self._unnamed for each in own)
-            if all(each.status == SKIPPED for each in own) and not (by_chance and any_verified):
-                first = Finding.of(Kind.UNVERIFIED, own[0], first_line(own[0]))
-                yield dataclasses.replace(first, cases=tuple(each.name for each in own))
+        for card, own in by_card(ours).items():
+            attempt = self._attempts.get(card)
+            if not (attempt and attempt.all_skipped):
+                continue
+            names = tuple(each.name for each in attempt.all_skipped)
+            fitted = any((card, name) in self._verified for name in names)
+            never_any = all(each.status == SKIPPED for each in own)
+            if fitted or (never_any and not (attempt.by_chance and any_verified)):
+                first = attempt.all_skipped[0]
+                finding = Finding.of(Kind.UNVERIFIED, first, first_line(first))
+                yield dataclasses.replace(finding, cases=names)
 
     def _stopped_runs(self) -> Iterator[Finding]:
-        """Each counts until complete runs on its host have measured what it set out to."""
+        """Each counts until complete runs on its host have measured its cases, or it lapses."""
         for run in self._stopped:
             names: list[str | None] = [None, *run.scope.cases]
             redone = (self._completed.get((host, name), "") for host in run.hosts for name in names)
-            if min(redone) <= run.scope.started_at:
+            lapsed = all(self.latest.has_lapsed(host, run.last_at) for host in run.hosts)
+            if min(redone) <= run.scope.started_at and not lapsed:
                 cards = tuple(Card(host, host=host) for host in sorted(filter(None, run.hosts)))
                 absent = tuple(name for name in run.scope.cases if name not in run.measured)
                 yield Finding(Kind.STOPPED, cards, absent, run.last_at, cause=run.source)

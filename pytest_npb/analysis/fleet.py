@@ -21,8 +21,8 @@ from .selection import same_measurement
 from .slowdowns import finding_of, slowdowns
 
 DEFAULT_PERIOD = timedelta(days=7)
-LEAST_SILENCE = timedelta(days=2)
 SILENT_INTERVALS = 2.5  # of a card's usual interval: it has then missed two runs
+RECENT_INTERVALS = 30  # that show a card's schedule
 FORGOTTEN_AFTER = timedelta(days=30)  # of silence, for a card with no baseline
 STILL_RUNNING = timedelta(hours=1)  # an incomplete run with a result this recent may yet end
 
@@ -42,10 +42,15 @@ class Presence:
         return self.moments[-1]
 
     @property
-    def usual_interval(self) -> timedelta | None:
+    def patience(self) -> timedelta | None:
+        """How long a silence is normal, going by its schedule. None if it has shown none."""
         days = [datetime.fromisoformat(day) for day in sorted({at[:10] for at in self.moments})]
         gaps = [(later - earlier).days for earlier, later in itertools.pairwise(days)]
-        return timedelta(days=statistics.median(gaps)) if gaps else None
+        if not gaps:
+            return None
+        gaps = sorted(gaps[-RECENT_INTERVALS:])
+        recurring = gaps[-2] if len(gaps) > 1 else 0  # as a weekend does, and an outage does not
+        return timedelta(days=max(SILENT_INTERVALS * statistics.median(gaps), recurring + 1))
 
 
 @dataclass(frozen=True)
@@ -129,7 +134,8 @@ def review(evidence: Evidence, history: History, gate: Gate, *, every_case: bool
     A store also holds runs that were never gated, and the baseline's own. Unless `every_case`,
     only the cases that the baseline has seen are compared.
     """
-    latest = gated(evidence)
+    replaced = evidence.sightings.replaced(gate.baseline.timings)
+    latest = [each for each in gated(evidence) if each.card not in replaced]
     judged = (
         gate.judge(each)
         for each in latest
@@ -141,7 +147,12 @@ def review(evidence: Evidence, history: History, gate: Gate, *, every_case: bool
     comparisons = [
         each for each in judged if not (each.old and same_measurement(each.old, each.new))
     ]
-    findings = faults(evidence, gate.tolerances, gate.baseline) + _bad_baselines(gate.baseline)
+    findings = [
+        each
+        for each in faults(evidence, gate.tolerances, gate.baseline)
+        if each.kind == Kind.WRONG or replaced.isdisjoint(card.id for card in each.cards)
+    ]
+    findings += _bad_baselines(gate.baseline)
     findings += filter(None, map(finding_of, comparisons))
     findings += slowdowns(history.series, latest, comparisons, gate.tolerances, gate.baseline)
     absent = list(absences(evidence, gate.baseline, Kind.NOT_RUN))
@@ -171,30 +182,27 @@ def _in_service(
         moments = {point.measured_at for each in series.get(card, []) for point in each.points}
         moments |= {each.measured_at for each in own}
         cards.append(Presence(own[-1].where, sorted(moments), card in baselined))
-    slots = grouped(cards, _slot)
+    replaced = evidence.sightings.replaced(baseline.timings)
     forgotten = _iso(now - max(FORGOTTEN_AFTER, period))
     return {
         each.where.card: each
         for each in cards
-        if (each.baselined or each.last > forgotten)
-        and not (each.where.host and any(new.moments[0] > each.last for new in slots[_slot(each)]))
+        if (each.baselined or each.last > forgotten) and each.where.card not in replaced
     }
-
-
-def _slot(presence: Presence) -> tuple[str | None, str]:
-    """By the bus, where that is known: indices move up when a card vanishes."""
-    return presence.where.host, presence.where.pci_bus_id or presence.where.place.slot
 
 
 def _silent(
     cards: Iterable[Presence], absent: list[Finding], now: datetime, period: timedelta
 ) -> Iterator[Finding]:
     lost = {finding.cards[0].id for finding in absent if finding.kind == Kind.CARD_LOST}
-    for each in (each for each in cards if each.where.card not in lost):
-        usual = each.usual_interval
-        patience = max(LEAST_SILENCE, SILENT_INTERVALS * usual) if usual else period
-        if (usual or each.baselined) and each.last < _iso(now - patience):
-            yield Finding(Kind.SILENT, (Card.at(each.where),), at=each.last)
+    hosts = grouped(cards, lambda each: each.where.host)
+    for own in hosts.values():
+        for each in own:
+            # A CPU or the emulator cannot vanish from a host that still reports.
+            last = each.last if each.where.is_gpu else max(other.last for other in own)
+            patience = each.patience or (period if each.baselined else None)
+            if patience and last < _iso(now - patience) and each.where.card not in lost:
+                yield Finding(Kind.SILENT, (Card.at(each.where),), at=each.last)
 
 
 def _card_statuses(cards: Iterable[Presence], findings: list[Finding]) -> list[CardStatus]:

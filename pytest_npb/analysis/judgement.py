@@ -92,7 +92,8 @@ def gated(evidence: Evidence) -> list[Result]:
 def absences(evidence: Evidence, baseline: Baseline, otherwise: Kind) -> Iterator[Finding]:
     """Each timing of the baseline that the runs lack. `otherwise` is for what was not asked for."""
     held = sorted(latest(baseline.timings), key=order)
-    lost = evidence.lost(each.where for each in held)
+    replaced = evidence.sightings.replaced(baseline.timings)
+    lost = evidence.lost(each.where for each in held if each.card not in replaced)
     yield from lost
     gone = {card.id for finding in lost for card in finding.cards}
     skipped = list(_uncollected(evidence, held))
@@ -101,7 +102,10 @@ def absences(evidence: Evidence, baseline: Baseline, otherwise: Kind) -> Iterato
     told |= {(each.card or "", each.name) for each in evidence.latest.results}
     for old in held:
         if old.card not in gone and (old.card, old.name) not in told:
-            yield Finding(otherwise, (Card.of(old),), (old.name,))
+            if old.card in replaced:
+                yield Finding(Kind.NOT_RUN, (Card.of(old),), (old.name,), cause="it was replaced")
+            else:
+                yield Finding(otherwise, (Card.of(old),), (old.name,))
 
 
 def _uncollected(evidence: Evidence, held: list[Result]) -> Iterator[Finding]:

@@ -10,6 +10,7 @@ from ..model.health import HealthResult
 from ..model.result import Origin, Result
 
 CLOCK_SLACK = timedelta(minutes=5)
+LAPSES_AFTER = timedelta(days=7)  # for a stopped run, or a card that could not be opened
 
 Identity = tuple[bool, str | None, str | None, str]
 
@@ -42,7 +43,9 @@ class Latest:
 
     def __init__(self, results: Iterable[Result] = ()) -> None:
         self._held: dict[tuple[Identity, Place | None], Result] = {}
-        self._recency = functools.partial(recency, horizon=horizon())
+        self._horizon = horizon()
+        self._recency = functools.partial(recency, horizon=self._horizon)
+        self._last_timed: dict[str | None, str] = {}  # by host
         for result in results:
             self.add(result)
 
@@ -50,6 +53,18 @@ class Latest:
         key = identity(result), result.place
         if self._recency(self._held.get(key, result)) <= self._recency(result):
             self._held[key] = result
+        host, at = result.host, result.measured_at
+        if result.takes and self._last_timed.get(host, "") < at <= self._horizon:
+            self._last_timed[host] = at
+
+    def has_lapsed(self, host: str | None, at: str) -> bool:
+        """Whether an attempt that came to nothing is long past, though nobody has repeated it.
+
+        A host that never timed anything may be a container with a new name for each job, so any
+        other speaks for it: it has no old result that could then stand in.
+        """
+        last = self._last_timed.get(host) or max(self._last_timed.values(), default=at)
+        return datetime.fromisoformat(last) - datetime.fromisoformat(at) > LAPSES_AFTER
 
     @property
     def results(self) -> list[Result]:
@@ -63,7 +78,8 @@ class Latest:
         def stands(result: Result) -> bool:
             # One that stopped before it knew its card or its program counts until another gets on.
             if not result.card:
-                return last[result.place, result.name] is result
+                is_last = last[result.place, result.name] is result
+                return is_last and not self.has_lapsed(result.host, result.measured_at)
             unknown = not (result.takes or result.implementation) and result.on_cpu
             return not unknown or last[result.card, result.name] is result
 

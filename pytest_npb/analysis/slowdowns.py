@@ -1,5 +1,7 @@
 """The gate's comparisons, the history's steps and the twins' times, as findings."""
 
+import dataclasses
+import itertools
 from collections.abc import Iterable
 
 from ..model.result import Result
@@ -30,7 +32,8 @@ def slowdowns(
     """Against the baseline, the past and the twins, with each slowdown told once.
 
     Where the history shows the step, that gives the date and the cause: all that has changed
-    since the baseline would blame too much.
+    since the baseline would blame too much. A series whose case is not among `latest`, as on a
+    replaced card, has steps but no slowdown that still stands.
     """
     slower = {
         (each.new.card, each.new.name): each
@@ -38,10 +41,11 @@ def slowdowns(
         if each.verdict == Verdict.SLOWER
     }
     accepted = {(each.card, each.name): each.measured_at for each in baseline.timings}
+    current = {(each.card, each.name) for each in latest}
     findings, explained = [], set()
     for each in series:
         key = each.card.card, each.name
-        standing = _standing(each, accepted.get(key, ""), tolerances)
+        standing = _standing(each, accepted.get(key, ""), tolerances) if key in current else []
         for step in each.steps:
             kind = Kind.STEP
             if step in standing:
@@ -52,6 +56,9 @@ def slowdowns(
             findings.append(
                 Finding(kind, (Card.at(each.card),), (each.name,), step.at, (step.change,), cause)
             )
+        if key in slower and key not in explained:
+            explained.add(key)
+            findings.append(_dated(slower[key], each))
     findings += [_changed(Kind.SLOWER, slower[key]) for key in slower if key not in explained]
     for finding in slower_than_twins(latest, tolerances):
         key = finding.cards[0].id, finding.cases[0]
@@ -70,6 +77,20 @@ def _standing(series: Series, accepted_at: str, tolerances: Tolerances) -> list[
         if step.at > accepted_at
         and all(later.after > step.before * allowed for later in steps[place:])
     ]
+
+
+def _dated(comparison: Comparison, series: Series) -> Finding:
+    """A slowdown that is no step, being too early or too gradual, dates from its first slow run."""
+    finding, old = _changed(Kind.SLOWER, comparison), comparison.old
+    assert old
+    limit = old.median * (1 + comparison.tolerance)
+    later = [point for point in series.points if point.measured_at > old.measured_at]
+    slow = list(itertools.takewhile(lambda point: point.seconds > limit, reversed(later)))
+    if not slow:
+        return finding
+    before = later[-len(slow) - 1].environment if len(slow) < len(later) else old.where
+    cause = "; ".join(slow[-1].environment.causes_since(before))
+    return dataclasses.replace(finding, at=slow[-1].measured_at, cause=cause)
 
 
 def _changed(kind: Kind, comparison: Comparison) -> Finding:

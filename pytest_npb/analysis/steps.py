@@ -13,6 +13,7 @@ LASTING_RUNS = 3  # on each side of a lasting step
 SMALLEST_STEP = 0.02
 PENALTY = 4  # times variance x log(runs): twice the BIC, as timings are not quite normal
 LEAST_NOISE = 1e-3
+LARGEST_NOISE = 0.08  # a run further from its neighbours is a blip, which says nothing of the rest
 MAD_TO_SIGMA = 1.4826
 
 
@@ -21,14 +22,24 @@ def find_steps(seconds: Sequence[float]) -> list[int]:
     if len(seconds) <= LASTING_RUNS or max(seconds) / min(seconds) < 1 + SMALLEST_STEP:
         return []
     signal = np.log(seconds) - math.log(seconds[0])
-    # Differences between neighbours show the noise without the steps.
-    noise = max(MAD_TO_SIGMA * float(np.median(abs(np.diff(signal)))) / math.sqrt(2), LEAST_NOISE)
     # A blip is outvoted by its neighbours. The last runs are not: their blip has yet to pass.
     padded = np.pad(signal, LASTING_RUNS - 1, mode="edge")
     smooth = np.median(sliding_window_view(padded, 2 * LASTING_RUNS - 1), axis=1)
-    starts = _partition(smooth, PENALTY * noise**2 * math.log(len(signal)))
+    starts = _partition(smooth, PENALTY * _noise(signal, smooth) ** 2 * math.log(len(signal)))
     logs = signal.tolist()
     return _significant(logs, _dated(logs, _significant(logs, starts)))
+
+
+def _noise(signal: NDArray[np.float64], smooth: NDArray[np.float64]) -> float:
+    """The standard deviation of one run, by two measures that steps do not move.
+
+    The median difference between neighbours misses a case that flips between two levels, as a
+    launch-heavy one does. The distance from the smoothed series shows that.
+    """
+    scatter = MAD_TO_SIGMA * float(np.median(abs(np.diff(signal)))) / math.sqrt(2)
+    residuals = signal - smooth
+    flips = math.sqrt(np.mean(residuals[abs(residuals) < LARGEST_NOISE] ** 2))
+    return max(scatter, flips, LEAST_NOISE)
 
 
 def _partition(signal: NDArray[np.float64], penalty: float) -> list[int]:
@@ -64,12 +75,14 @@ def _significant(logs: list[float], starts: list[int]) -> list[int]:
 
 
 def _dated(logs: list[float], starts: list[int]) -> list[int]:
-    """Smoothing can put a step a run early, beside a blip. The runs themselves say where it is."""
+    """Smoothing can move a step by a run, as beside a blip. The runs themselves say where it is."""
     edges, dated = [0, *starts, len(logs)], []
     for first, start, end in zip(edges, edges[1:], edges[2:], strict=False):
         before, after = statistics.median(logs[first:start]), statistics.median(logs[start:end])
         third = (after - before) / 3
         while start < end - 1 and (logs[start] - before) / third < 1:
             start += 1
+        while start > max([0, *dated]) + 1 and (logs[start - 1] - before) / third > 2:
+            start -= 1
         dated.append(start)
     return dated

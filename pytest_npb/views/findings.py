@@ -14,7 +14,7 @@ LONGEST_CAUSE = 300  # characters
 
 REMARKS = {
     Kind.UNVERIFIED: "Every NPB test there was skipped",
-    Kind.STOPPED: "It was stopped before its end",
+    Kind.STOPPED: "It was stopped before its end, or is still going",
     Kind.FUTURE: "Check that host's clock, and delete the file",
     Kind.NOISY: "Quieten the machine, raise --npb-rounds, or set npb_allow_noisy",
     Kind.NOTHING_COMPARED: (

@@ -8,6 +8,7 @@ import pytest
 from made_up import card, result, saved, wrong
 
 from pytest_npb.analysis.history import History
+from pytest_npb.analysis.steps import find_steps
 from pytest_npb.model.run import Run
 
 
@@ -133,3 +134,16 @@ def test_nothing_to_show_is_an_error(command, argument, cause):
     done = command("history", argument)
     assert done.status == 2
     assert cause in done.err
+
+
+@pytest.mark.parametrize(
+    ("scatter", "flip", "most_false"),
+    [(0.015, 0, 2), (0.003, 0.04, 15)],
+    ids=["even", "two levels"],
+)
+def test_noise_is_seldom_a_step_and_does_not_hide_one(scatter, flip, most_false):
+    chance = np.random.default_rng(0)
+    series = chance.normal(1, scatter, (100, 90)) * (1 + flip * (chance.random((100, 90)) < 0.25))
+    assert sum(bool(find_steps(list(each))) for each in series) <= most_false
+    series[:, -4:] *= 1.1
+    assert sum(86 in find_steps(list(each)) for each in series) >= 95

@@ -358,3 +358,37 @@ def test_a_step_has_ten_annotations_at_most(command):
 )
 def test_a_time_is_rounded_before_its_unit_is_chosen(seconds, text):
     assert format_seconds(seconds) == text
+
+
+@pytest.mark.parametrize(("other_hosts", "status"), [([], 2), (["b"], 0)])
+def test_anonymous_cards_of_one_host_are_missed_too(command, other_hosts, status):
+    cards = [gpu(0), gpu(1), *(gpu(0, host) for host in other_hosts)]
+    old = saved(Path("old.json"), *(result(on=each).anonymous() for each in cards))
+    new = run("new.json", result(on=gpu(0)).anonymous(), cards=CardsAsked.ALL, host=None)
+    assert command("compare", old, new).status == status
+
+
+@pytest.mark.parametrize("host", ["node1", "a-container"])
+@pytest.mark.parametrize("fate", ["stopped", "dead driver"])
+def test_an_attempt_that_nobody_repeats_lapses_after_a_week_of_work(command, host, fate):
+    def on_day(day, make=result, **more):
+        return make(measured_at=f"2025-03-{day:02}T00:00:00.000000+00:00", **more)
+
+    old = saved(Path("old.json"), on_day(1))
+    if fate == "stopped":
+        scope = Scope(on_day(2).measured_at, host, cases=["cg-C-graph"])
+        saved(Path("new/0.json"), complete=False, scope=scope)
+    else:
+        dead = on_day(2, failed, name="cg-C-graph", environment=None, place=Place(host, "gpu0"))
+        run("new/0.json", dead, host=host)
+    for day, passes in [(8, False), (10, True)]:
+        run(f"new/{day}.json", on_day(day))
+        assert (command("compare", old, "new").status == 0) == passes
+
+
+def test_another_nodes_work_does_not_end_the_failure_of_a_node_with_old_results(command):
+    old = saved(Path("old.json"), result(), result(on=card("b")))
+    run("new/1.json", result())
+    run("new/2.json", failed(environment=None, place=Place("node1", "gpu0")))
+    run("new/3.json", result(on=card("b"), measured_at="2025-01-01T00:00:00+00:00"), host="b")
+    assert command("compare", old, "new").status == 1

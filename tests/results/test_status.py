@@ -142,3 +142,87 @@ def test_json_and_prometheus_give_a_verdict_for_each_card(command):
     assert [e.labels["kind"] for e in metrics["npb_findings"] if e.value] == ["wrong answer"]
     assert len(metrics["npb_card_last_report_timestamp_seconds"]) == 4
     assert all(sample.timestamp is None for samples in metrics.values() for sample in samples)
+
+
+def test_a_replaced_card_is_no_fault_in_any_view(command):
+    def change(night, each):
+        if each.card == "n0g1" and night >= 8:
+            return replace(each, environment=replace(gpu(0, 1), card="fresh"))
+        return on("n0g1", range(4, 8), lambda old: slowed(old, 1.3))(night, each)
+
+    stored(STORE, nightly(1, 2, 12, change), baseline_night=0)
+    for arguments in [("history",), ("compare", STORE / "baselines", STORE / "runs/0011-0.json")]:
+        done = command(*arguments, "--format=json")
+        assert {each["severity"] for each in json.loads(done.out)["findings"]} == {"note"}
+    assert (done.status, "it was replaced" in done.out) == (0, True)
+
+
+def test_a_card_that_moves_up_to_the_address_of_a_vanished_one_does_not_replace_it(command):
+    def change(night, each):
+        if night < 3:
+            return each
+        moved = replace(each, environment=replace(gpu(0, 0), card="n0g1"))
+        return moved if each.card == "n0g1" else None
+
+    stored(STORE, nightly(1, 2, 4, change), baseline_night=0)
+    assert kinds(command) == (1, [("card missing", ["node0 gpu0"])])
+    assert command("compare", STORE / "baselines", STORE / "runs/0003-0.json").status == 2
+
+
+def test_slices_of_one_board_do_not_replace_each_other(command):
+    def change(night, each):
+        each = replace(each, environment=replace(each.where, mig=True, pci_bus_id="0:0:0"))
+        return None if each.where.index != night else each if night else wrong(each)
+
+    stored(STORE, nightly(1, 2, 2, change))
+    assert kinds(command)[1][0] == ("wrong answer", ["node0 gpu0"])
+
+
+@pytest.mark.parametrize(("name", "found"), [(None, ["nothing verified"]), ("cg-E-graph", [])])
+def test_an_old_result_of_another_case_does_not_vouch_for_a_card(command, name, found):
+    def change(night, each):
+        if night == 0:
+            return replace(each, name=each.name.replace("-A-", "-S-"))
+        if night == 3:
+            return replace(each, name=name or each.name).without_timing("skipped", "needs 9 GiB")
+        return each
+
+    stored(STORE, nightly(1, 1, 4, change))
+    assert [kind for kind, _ in kinds(command)[1]] == found
+
+
+@pytest.mark.parametrize(("silent_nights", "found"), [(3, []), (4, ["stopped reporting"])])
+def test_a_weekend_is_no_silence_for_a_fleet_that_rests_then(command, silent_nights, found):
+    def on_weekdays(night, each):
+        return each if night % 7 < 5 and night < 19 else None
+
+    stored(STORE, nightly(1, 1, 19 + silent_nights, on_weekdays))
+    assert [kind for kind, _ in kinds(command)[1]] == found
+
+
+def test_a_cpu_that_was_tried_twice_has_not_stopped_reporting(command):
+    cpu = replace(gpu(0, 1), card="cpu", device="EPYC", threads=8, pci_bus_id=None)
+    tried = on("n0g1", range(12), lambda each: replace(each, environment=cpu))
+    stored(
+        STORE, nightly(1, 2, 12, lambda n, e: tried(n, e) if n < 2 or not e.where.index else None)
+    )
+    assert kinds(command) == (0, [])
+
+
+def test_a_slowdown_too_early_to_be_a_step_has_its_own_date_and_cause(command):
+    def change(night, each):
+        each = slowed(each, 1, driver="580.159" if night else "570.86", power_limit_watts=700)
+        return slowed(each, 1.2, power_limit_watts=300) if night >= 2 else each
+
+    stored(STORE, nightly(1, 1, 6, change), baseline_night=0)
+    line = command("status").out.splitlines()[0]
+    assert line.endswith(f"since {moment(3)[:10]}: power limit (W) 700.0 -> 300.0.")
+
+
+def test_what_was_slowed_on_purpose_is_no_slowdown_in_the_history(command):
+    def change(night, each):
+        return replace(slowed(each, 2 if night > 4 else 1), contended=True)
+
+    stored(STORE, nightly(1, 1, 10, change))
+    found = json.loads(command("history", "--format=json").out)["findings"]
+    assert [each["kind"] for each in found] == ["other step"]
