@@ -112,7 +112,9 @@ inline bool run_warp(unsigned first) {
 }
 
 inline bool run_block() {
-  if (!shared_memory.empty()) std::memset(shared_memory.data(), 0xFF, 16 * shared_memory.size());
+  // NaNs, and other ones in each order, so that a digest shows any that reach a buffer.
+  const unsigned long long poison = reverse ? ~2ULL : ~0ULL;
+  for (double2& pair : shared_memory) std::memcpy(&pair.x, &poison, 8), pair.y = pair.x;
   for (unsigned i = 0; i < thread_count; ++i) threads[i].state = State::unstarted;
   const unsigned warps = (thread_count + 31) / 32;
   for (bool waiting = true; waiting;) {
