@@ -79,10 +79,11 @@ def _dated(logs: list[float], starts: list[int]) -> list[int]:
     edges, dated = [0, *starts, len(logs)], []
     for first, start, end in zip(edges, edges[1:], edges[2:], strict=False):
         before, after = statistics.median(logs[first:start]), statistics.median(logs[start:end])
-        third = (after - before) / 3
-        while start < end - 1 and (logs[start] - before) / third < 1:
+        halfway, sign = (before + after) / 2, math.copysign(1, after - before)
+        onset = before + (after - before) / 3
+        while start < end - 1 and sign * logs[start] < sign * onset:
             start += 1
-        while start > max([0, *dated]) + 1 and (logs[start - 1] - before) / third > 2:
+        while start > max([0, *dated]) + 1 and sign * logs[start - 1] > sign * halfway:
             start -= 1
         dated.append(start)
     return dated

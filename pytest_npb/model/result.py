@@ -151,6 +151,10 @@ class Result:
         return self.operations / self.median / 1e6 if self.operations and self.takes else None
 
     @property
+    def mops_per_thread(self) -> float | None:
+        return self.mops / self.where.threads if self.mops and self.where.threads else None
+
+    @property
     def rate(self) -> float | None:
         """In `unit`."""
         return self.mops and self.mops * 1e6 / RATE_UNITS[self.unit]

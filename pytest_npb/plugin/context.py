@@ -20,9 +20,14 @@ from ..model.result import Result
 from ..model.settings import Settings
 from ..storage.files import FileError
 from ..storage.store import Store
+from ..views.text import plain
 from .ids import wants_npb_tests
 
 FIRST_PROGRESS, NEXT_PROGRESS = 5, 15  # seconds
+# pytest's options with which a session runs no test.
+DRY_RUNS = (
+    "collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test", "cacheshow",
+)  # fmt: skip
 
 
 class Context:
@@ -37,7 +42,7 @@ class Context:
         given = config.getoption
         self.timing = not given("benchmark_disable", False) or given("benchmark_enable", False)
         self.skipping = given("benchmark_skip", False) and not given("benchmark_only", False)
-        self.dry_run = any(given(name, False) for name in ("collectonly", "setuponly", "setupplan"))
+        self.dry_run = any(given(name, False) for name in DRY_RUNS)
         self._refuse_contradictions()
         self.gate = self._open_gate() if settings.compare and not self.dry_run else None
 
@@ -99,7 +104,7 @@ class Context:
             try:
                 baseline = Baseline(*self.store.read_baselines())
             except FileError as error:
-                raise pytest.UsageError(f"--npb-compare: {error}. {RECORD}") from None
+                raise pytest.UsageError(plain(f"--npb-compare: {error}. {RECORD}")) from None
         return Gate(baseline, self.settings.tolerances, self.settings.allow_noisy)
 
 

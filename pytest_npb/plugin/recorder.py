@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import functools
 import platform
-from collections.abc import Iterable
 from typing import Any
 
 import pytest
@@ -19,6 +18,7 @@ from ..model.result import FAILED, Result
 from ..model.run import CardsAsked, Run, Scope
 from ..model.units import counted
 from ..storage.files import FileError, write_run
+from ..views.text import plain
 from ..views.verdicts import refusals
 from .context import Context
 from .ids import TEST_ID, wants_npb_tests
@@ -42,6 +42,7 @@ class Recorder:
         self.errors: list[str] = []
         host = None if settings.anonymous else platform.node()
         self._scope = Scope(host=host, cards=_cards_asked(context))
+        self._unfinished: set[str] = set()  # the ids of the timed tests that have yet to end
         self._complete = False
         self._recording = not (context.dry_run or context.skipping)
         self._asked = bool(
@@ -54,7 +55,7 @@ class Recorder:
             try:
                 context.store.require_writable_baseline()
             except FileError as error:
-                raise pytest.UsageError(f"--npb-save-baseline: {error}") from None
+                raise pytest.UsageError(plain(f"--npb-save-baseline: {error}")) from None
 
     @property
     def run(self) -> Run:
@@ -96,12 +97,17 @@ class Recorder:
         if not self._scope.cases:  # every worker collects the same
             self._expect(ids, [])
 
-    def _expect(self, test_ids: Iterable[str], own_tests: list[str]) -> None:
+    def _expect(self, test_ids: list[str], own_tests: list[str]) -> None:
+        self._unfinished = {*filter(TEST_ID.fullmatch, test_ids), *own_tests}
         cases = [match["case"] for match in map(TEST_ID.fullmatch, test_ids) if match]
         self._scope = dataclasses.replace(self._scope, cases=[*dict.fromkeys(cases + own_tests)])
         self._write()
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "teardown":
+            self._unfinished.discard(report.nodeid)
+        if getattr(report, "npb_cards_left_out", False):
+            self._scope = dataclasses.replace(self._scope, cards=CardsAsked.NAMED)
         if plain := getattr(report, "npb", None):
             self._record(Result.from_plain(plain))
         if plain := getattr(report, "npb_health", None):
@@ -109,6 +115,7 @@ class Recorder:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
+        self._unfinished.discard(crashitem)
         test_id = TEST_ID.fullmatch(crashitem)
         if test_id and test_id["case"] in (*CHECKS, SOAK):
             self._record_crash_of_check(crashitem, test_id["case"], str(report.longrepr))
@@ -135,7 +142,7 @@ class Recorder:
             self._record_health(test, HealthResult(name, CheckStatus.FAILED, reason))
 
     def _write(self) -> None:
-        worth_keeping = self._asked or any(result.card for result in self.results)
+        worth_keeping = self._asked or any(e.card or e.status == FAILED for e in self.results)
         if self._recording and self.context.timing and worth_keeping:
             try:
                 write_run(self._path, self.run)
@@ -146,7 +153,7 @@ class Recorder:
     @pytest.hookimpl(wrapper=True, tryfirst=True)  # before pytest-benchmark writes its JSON
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> Any:
         ended = exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
-        all_in = self.run.finished >= set(self._scope.cases)
+        all_in = not self._unfinished and self.run.finished >= set(self._scope.cases)
         self._complete = ended and all_in and not (session.shouldfail or session.shouldstop)
         self._write()
         if self._store_fault:

@@ -19,6 +19,7 @@ from ..model.environment import Place
 from ..model.result import FAILED, SKIPPED, Result, now
 from ..views.verdicts import failure_message
 from .context import Context
+from .ids import TEST_ID
 
 TIMED_TEST = pytest.StashKey["TimedTest"]()
 EXPLAINED = pytest.StashKey[set[DeviceChoice]]()  # unusable devices whose fault has been shown
@@ -124,6 +125,19 @@ def skip(reason: str) -> BaseException:
 class TimedTestHooks:
     def __init__(self, context: Context) -> None:
         self._context = context
+        self._cards: set[str] = set()  # those that the selected tests' ids name
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        test_ids = (TEST_ID.fullmatch(item.nodeid) for item in session.items)
+        self._cards = {match["card"] for match in test_ids if match and match["card"]}
+
+    @property
+    def _leaves_cards_out(self) -> bool:
+        """Whether `-k`, `--lf` or the like has narrowed `--npb-device=all` to some of the cards."""
+        context = self._context
+        if context.skipping or not context.settings.devices.every_gpu:
+            return False
+        return max(len(self._cards), 1) < len(context.pool.devices)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
@@ -148,7 +162,10 @@ class TimedTestHooks:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if not (timed := item.stash.get(TIMED_TEST, None)):
+        timed = item.stash.get(TIMED_TEST, None)
+        if timed or TEST_ID.fullmatch(item.nodeid):
+            vars(report)["npb_cards_left_out"] = self._leaves_cards_out
+        if not timed:
             return report
         timed.note(report, call.excinfo.value if call.excinfo else None)
         decided = report.skipped or (report.passed and report.when == "call")

@@ -52,6 +52,13 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_run(path: Path) -> Run:
+    try:
+        return _read_run(path)
+    except MemoryError:
+        raise FileError(f"{path}: too large for the memory that this process may use") from None
+
+
+def _read_run(path: Path) -> Run:
     content = read_bytes(path)
     # An empty object takes three bytes of a file, and over twenty times that in memory.
     if content.count(b"{") + content.count(b"[") > MAX_OBJECTS:

@@ -11,7 +11,7 @@ from .findings import finding_lines, some_cards
 from .numbers import format_change, format_period
 from .output import Output, Record
 from .table import Column, Table
-from .text import inert, printable
+from .text import plain
 from .verdicts import comparison_table, grounds, notes, tally
 
 HEADLINES = {Severity.FAULT: "Regression", Severity.DOUBT: "Cannot compare"}
@@ -66,7 +66,7 @@ def annotations(findings: list[Finding]) -> str:
     ]:
         own = [each for each in findings if least <= each.kind.severity <= most]
         for text in finding_lines(own, MOST_ANNOTATIONS):
-            message = inert(printable(text)).replace("%", "%25")
+            message = plain(text).replace("%", "%25")
             lines.append(f"::{level} title=pytest-npb::{message}")
     return "\n".join(lines)
 

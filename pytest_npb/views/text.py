@@ -58,6 +58,11 @@ def inert(text: str) -> str:
     return re.sub(r"(?m)^(\s*:)(?=:)|##(?=\w*\[)", r"\g<0> ", text)
 
 
+def plain(text: str) -> str:
+    """For a message that may quote a stored name: one line, which stays text in a CI log."""
+    return inert(printable(text))
+
+
 def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~#!$@]|:(?=\S)|(?<=www)\.", r"\\\g<0>", printable(text))
 

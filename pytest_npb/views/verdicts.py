@@ -12,7 +12,7 @@ from ..analysis.regression import Culprit, culprits
 from ..model.result import Result
 from .numbers import format_change, format_seconds
 from .table import Column, Table, time_column
-from .text import listed
+from .text import listed, plain
 
 if TYPE_CHECKING:
     from ..analysis.change import Change
@@ -49,7 +49,7 @@ def failure_message(comparison: Comparison) -> str:
     if comparison.old:
         changed = "; ".join(notes(comparison)) or "nothing recorded has changed"
         lines.append(f"Environment: {changed}")
-    return "\n".join(lines)
+    return "\n".join(map(plain, lines))
 
 
 def grounds(comparison: Comparison) -> str:

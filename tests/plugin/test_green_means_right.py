@@ -1,5 +1,6 @@
 """Runs that must not end green, and runs that must not become the baseline."""
 
+import json
 import signal
 
 import pytest
@@ -163,3 +164,62 @@ def test_a_much_faster_case_says_that_its_baseline_is_stale(project, box):
 @pytest.mark.parametrize("store", ["~no-such-user/x", "x" * 5000], ids=["user", "long"])
 def test_an_impossible_store_is_a_usage_error_of_the_gate(project, store):
     assert project.run(f"{CG} --npb-compare --npb-store={store}").ret == pytest.ExitCode.USAGE_ERROR
+
+
+@pytest.mark.parametrize("selection", ["-k gpu0", "-k gpu1 -n 2", "--lf"])
+def test_a_card_whose_tests_were_deselected_is_not_missing(project, box, selection):
+    box.set(cards=[{}, {}])
+    record(project, f"{CG} --npb-device=all")
+    gate = f"{CG} --npb-device=all --npb-compare"
+    if selection == "--lf":
+        box.set(cards=[{}, {"slow": 2}])
+        assert project.run(gate).ret == 1
+        box.set(cards=[{}, {}])
+    result = project.run(f"{gate} {selection}")
+    result.assert_outcomes(passed=1)
+    assert result.ret == 0
+    assert main(["compare", ".npb/baselines", str(project.runs[-1])]) == 0
+
+
+def test_a_new_card_in_the_place_of_an_old_one_meets_its_twins_baseline(project, box):
+    box.set(cards=[{}, {}])
+    record(project, f"{CG} --npb-device=all")
+    box.set(cards=[{}, {"uuid": "GPU-fresh"}])
+    result = project.run(f"{CG} --npb-device=all --npb-compare")
+    assert (result.ret, "it was replaced" in said(result)) == (0, True)
+
+
+def test_a_run_that_ends_between_two_cards_is_not_complete(project, box):
+    box.set(cards=[{}, {}])
+    after_each_test(project, "pytest.exit('enough', returncode=0)")
+    result = project.run(f"{CG} --npb-device=0,1 --npb-save-baseline")
+    assert (result.ret, project.last_run.complete, baselines(project)) == (1, False, {})
+
+
+@pytest.mark.parametrize("flag", ["--fixtures", "--fixtures-per-test", "--cache-show"])
+def test_a_session_that_only_lists_is_no_stopped_run(project, box, flag):
+    assert (project.run(f"{CG} {flag}").ret, project.runs) == (0, [])
+
+
+def test_a_dead_driver_is_stored_with_only_the_users_tests_too(project, box):
+    project.pytester.makepyfile(test_own=OWN_TEST)
+    box.set(cards=[{"fault": "The driver is not loaded"}])
+    assert project.run("test_own.py", own_process=True).ret == 1
+    assert [each.status for each in project.last_run.results] == ["failed"]
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_a_name_in_a_baseline_stays_text_in_pytests_output(project, box, damaged):
+    record(project, CG)
+    (path,) = baselines(project)
+    document, hostile = project.json(path), "a\x1b[31m\n::error::b ##[error]c"
+    (entry,) = document["benchmarks"]
+    entry["extra_info"]["npb"]["environment"]["driver"] = hostile
+    if damaged:
+        entry["extra_info"]["npb"]["name"], entry["stats"]["data"] = hostile, [0]
+    path.write_text(json.dumps(document))
+    box.set(slow={"*": 2})
+    result = project.run(f"{CG} --npb-compare")
+    lines = result.outlines + result.errlines
+    assert any("error" in line and "b ##" in line for line in lines)
+    assert not [e for e in lines if e.strip().startswith("::") or "\x1b" in e or "##[" in e]

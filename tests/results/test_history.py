@@ -147,3 +147,7 @@ def test_noise_is_seldom_a_step_and_does_not_hide_one(scatter, flip, most_false)
     assert sum(bool(find_steps(list(each))) for each in series) <= most_false
     series[:, -4:] *= 1.1
     assert sum(86 in find_steps(list(each)) for each in series) >= 95
+
+
+def test_a_level_that_returns_exactly_to_the_one_before_is_no_step():
+    assert find_steps([0.8, 1, 1, 1.1, 2, 2, 1, 1.3, 1, 1, 1, 1, 1, 1, 2]) == [14]

@@ -392,3 +392,12 @@ def test_another_nodes_work_does_not_end_the_failure_of_a_node_with_old_results(
     run("new/2.json", failed(environment=None, place=Place("node1", "gpu0")))
     run("new/3.json", result(on=card("b"), measured_at="2025-01-01T00:00:00+00:00"), host="b")
     assert command("compare", old, "new").status == 1
+
+
+def test_a_file_that_exhausts_the_memory_is_named(command, monkeypatch):
+    def parse(content):
+        raise MemoryError
+
+    monkeypatch.setattr("pytest_npb.storage.files._parse", parse)
+    done = command("history", saved(Path("a.json"), result()))
+    assert (done.status, "a.json: too large for the memory" in done.err) == (2, True)

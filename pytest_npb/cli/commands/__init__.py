@@ -6,11 +6,11 @@ import sys
 import pytest
 
 from ...model.settings import OPTIONS, Settings
-from ...views.text import inert, printable
+from ...views.text import plain
 
 
 def complain(message: str) -> None:
-    print(inert(f"pytest-npb: {printable(message)}"), file=sys.stderr)
+    print(f"pytest-npb: {plain(message)}", file=sys.stderr)
 
 
 def add_settings(parser: argparse.ArgumentParser, *names: str) -> None:

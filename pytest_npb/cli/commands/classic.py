@@ -34,7 +34,7 @@ def run(options: argparse.Namespace) -> int:
         if result.takes:
             print(report_block(result))
         else:
-            complain(printable(f"{result.name} has no block, as it {_fate(result)}"))
+            complain(f"{result.name} has no block, as it {_fate(result)}")
     if not any(result.takes for result in results):
         raise FileError(f"{path}: none of the eight benchmarks was verified and timed")
     if any(result.takes and result.where.emulated for result in results):
@@ -46,15 +46,14 @@ def report_block(result: Result) -> str:
     """NASA's labels and columns. The time is the median, with the digits that a GPU needs."""
     problem: Any = catalogue.find_problem(str(result.benchmark), str(result.problem_class))
     where, name = result.where, problem.name.upper()
-    mops = problem.operations / result.median / 1e6
     figures = {
         "Class": result.problem_class,
         "Size": _size(problem),
         "Iterations": getattr(problem, "niter", 0),
         "Time in seconds": f"{result.median:.6f}",
         "Total threads": where.threads,
-        "Mop/s total": f"{mops:.2f}",
-        "Mop/s/thread": where.threads and f"{mops / where.threads:.2f}",
+        "Mop/s total": result.mops and f"{result.mops:.2f}",
+        "Mop/s/thread": result.mops_per_thread and f"{result.mops_per_thread:.2f}",
         "Operation type": problem.operation_type,
         "Verification": "SUCCESSFUL",
         "Version": __version__,

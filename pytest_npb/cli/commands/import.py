@@ -99,7 +99,7 @@ def _require_replaceable(options: argparse.Namespace) -> None:
         raise FileError(f"{output}: exists and is not a run file, so it is not replaced") from None
     if run.is_baseline or _is_where_baselines_are(output, read_settings(options).baseline):
         raise FileError(f"{output}: is a baseline, so it is not replaced")
-    if any(each.origin != Origin.IMPORTED for each in run.results):
+    if run.scope or any(each.origin != Origin.IMPORTED for each in run.results):
         raise FileError(f"{output}: holds results that were not imported, so it is not replaced")
 
 
