@@ -8,8 +8,7 @@ def softmax(x):
 
 
 @pytest.mark.vram("1GiB")
-@pytest.mark.parametrize("mode", ["eager", "graph"])
-def test_softmax(gpu_benchmark, mode):
+def test_softmax(gpu_benchmark):
     x = cupy.linspace(0, 1, 4096 * 4096).reshape(4096, 4096)
-    y = gpu_benchmark(softmax, x, mode=mode)
+    y = gpu_benchmark(softmax, x, mode="device")
     assert cupy.allclose(y.sum(axis=1), 1)

@@ -6,7 +6,7 @@ from .cpu import CpuKind
 from .cuda import CudaKind
 from .emulated import EmulatedKind
 from .errors import (
-    CannotCapture,
+    CannotTime,
     DeviceError,
     DeviceUnavailable,
     MissingLibrary,
@@ -18,7 +18,7 @@ from .kind import DeviceKind, Diagnosis, EnergyMeter, Readings
 __all__ = [
     "KINDS",
     "Action",
-    "CannotCapture",
+    "CannotTime",
     "Condition",
     "Device",
     "DeviceError",

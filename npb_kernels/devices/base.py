@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..limits import GTX_1060, Limits
 from ..plan import Buffer, Call, Launch, Source
+from .calls import CallTimer, Prepare
 from .condition import Specification
 
 Action = Callable[[], None]  # enqueues work, and need not wait for it
@@ -89,8 +90,11 @@ class Device(Protocol):
     def release_cached_memory(self) -> None:
         """Gives back what the user's libraries have freed but keep."""
 
-    def bind_callable(self, call: Action, mode: str) -> AbstractContextManager[Action]:
-        """A user's callable as work for `time`. Raises `CannotCapture`."""
+    def call_timer(self, mode: str, *, cold: bool) -> AbstractContextManager[CallTimer]:
+        """For a user's callable. With `cold`, each round finds none of its data in the cache."""
+
+    def peak_bytes(self, prepare: Prepare) -> int | None:
+        """The most that one call holds beyond what was allocated before it. None is unknown."""
 
 
 class PackedArguments:

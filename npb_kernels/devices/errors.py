@@ -17,8 +17,8 @@ class OutOfMemory(DeviceError):
     """A buffer could not be allocated. The device is still usable."""
 
 
-class CannotCapture(Exception):
-    """A user's callable does what a graph forbids. The message says what."""
+class CannotTime(Exception):
+    """A user's callable cannot be timed truly in this mode. The message says why."""
 
 
 class Unsupported(Exception):

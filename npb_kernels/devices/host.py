@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..plan import Buffer
 from .base import Action, DeviceInfo, Libraries, Memory
+from .calls import CallTimer, HostTimer, Prepare
 from .errors import DeviceError, OutOfMemory, Unsupported
 from .machine import available_memory, require_memory
 
@@ -61,8 +62,11 @@ class HostDevice:
     def release_cached_memory(self) -> None:
         """NumPy keeps none."""
 
-    def bind_callable(self, call: Action, mode: str) -> AbstractContextManager[Action]:
-        return nullcontext(call)
+    def call_timer(self, mode: str, *, cold: bool) -> AbstractContextManager[CallTimer]:
+        return nullcontext(HostTimer(self.time))
+
+    def peak_bytes(self, prepare: Prepare) -> int | None:
+        return None
 
 
 class HostMemory:

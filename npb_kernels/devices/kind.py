@@ -114,6 +114,10 @@ class DeviceKind(ABC):
     def open(self, index: int) -> Device:
         """For the holder of the device's lock."""
 
+    def context_fault(self) -> str | None:
+        """Waits for what this process has launched. The error, if no more can ever run in it."""
+        return None
+
     def close(self, index: int) -> None:  # noqa: B027
         """Gives up this process's context, and all that was made in it. Its end does that too."""
 

@@ -97,6 +97,8 @@ def _difference(old: Result, new: Result) -> str | None:
         return f"The baseline holds this case from {theirs}, not {ours}."
     if old.mode != new.mode:
         return f"The baseline was timed in {old.mode} mode, not in {new.mode} mode."
+    if old.method != new.method:
+        return f"The baseline was timed in {old.method}, not in {new.method}."
     counts = old.operations or 0, new.operations or 0
     if old.problem != new.problem or (new.benchmark and all(counts) and not math.isclose(*counts)):
         return (

@@ -33,6 +33,8 @@ def measure_change(old: Result, new: Result) -> Change:
     # A single take cannot show how runs drift, so it is given the drift of the other side.
     drift = max(_drift(old), _drift(new), LEAST_DRIFT)
     variance = sum(max(drift, _noise(each)) ** 2 / len(each.takes) for each in (old, new))
+    # A user's takes share a process, so that no number of them averages its drift away.
+    variance = max(variance, 2 * (new.drift or 0) ** 2)
     centre = math.log(new.median / old.median)
     reach = statistics.NormalDist().inv_cdf((1 + CONFIDENCE) / 2) * math.sqrt(variance)
     return Change(

@@ -113,10 +113,6 @@ def other_cases(card: Platform) -> list[Timing]:
     ]
 
 
-def own_benchmarks(card: Platform) -> list[Timing]:
-    return [each for each in card.timings.values() if not each.sample.benchmark]
-
-
 def _is_npb_on_a_gpu(timing: Timing) -> bool:
     case = timing.sample.case
     return bool(case and case.is_npb and not (case.on_cpu or is_variant(timing.sample)))

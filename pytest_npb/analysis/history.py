@@ -23,6 +23,7 @@ class Point(NamedTuple):
     seconds: float
     revision: int | None
     environment: Environment  # shared by points alike, so its clocks and temperature are another's
+    method: str = ""
 
 
 class Failure(NamedTuple):
@@ -69,8 +70,8 @@ class Series:
 
     @functools.cached_property
     def revisions(self) -> list[tuple[int, int]]:
-        """Where each stretch of one kernel revision starts and ends. No step crosses one."""
-        same = itertools.groupby(self.points, lambda point: point.revision)
+        """Where each stretch of one revision and method starts and ends. No step crosses one."""
+        same = itertools.groupby(self.points, lambda point: (point.revision, point.method))
         edges = itertools.accumulate((len(list(points)) for _, points in same), initial=0)
         return list(itertools.pairwise(edges))
 
@@ -91,13 +92,13 @@ class Series:
 
     @functools.cached_property
     def spans(self) -> list[Span]:
-        setups = [(point.environment.driver, point.revision) for point in self.points]
+        setups = [(each.environment.driver, each.revision, each.method) for each in self.points]
         edges = {index for index in range(1, len(setups)) if setups[index] != setups[index - 1]}
         edges |= {0, len(setups), *(step.index for step in self.steps)}
         spans: list[Span] = []
         for start, end in itertools.pairwise(sorted(edges)):
             first, seconds = self.points[start], self.median(start, end)
-            alike = spans and spans[-1].last.revision == first.revision
+            alike = spans and setups[start - 1][1:] == setups[start][1:]
             change = seconds / spans[-1].seconds - 1 if alike else None
             spans.append(Span(first, self.points[end - 1], end - start, seconds, change))
         return spans
@@ -144,7 +145,9 @@ class History:
                 self._latest[key] = result
             if result.takes:
                 where = self._environments.setdefault((_setup(where), *where.disturbances), where)
-                self._points[key][at] = Point(at, result.median, result.revision, where)
+                self._points[key][at] = Point(
+                    at, result.median, result.revision, where, result.method
+                )
             else:
                 self._failures[key].add(Failure(at, result.wrong))
 

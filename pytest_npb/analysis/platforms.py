@@ -203,7 +203,7 @@ class Platform:
 
 def work(result: Result) -> Work:
     case = result.case
-    return dataclasses.replace(case, on_cpu=False) if case else (result.name, result.mode)
+    return dataclasses.replace(case, on_cpu=False) if case else (result.name, result.method)
 
 
 def is_variant(result: Result) -> bool:

@@ -34,7 +34,7 @@ def slower_than_twins(results: Iterable[Result], tolerances: Tolerances) -> Iter
 
 
 def _work(result: Result) -> Hashable:
-    return result.where.model, result.implementation, result.name, result.revision, result.mode
+    return result.where.model, result.implementation, result.name, result.revision, result.method
 
 
 def _median_of_others(own: float, ordered: list[float]) -> float:

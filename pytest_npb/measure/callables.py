@@ -1,22 +1,179 @@
 """Times a user's callable, in the process of the test that owns its arrays."""
 
-from collections.abc import Callable
+import contextlib
+import dataclasses
+import functools
+import math
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Sequence
 from typing import Any
 
-from npb_kernels.devices import Device
+from npb_kernels.devices import CannotTime, Device, EnergyMeter
+from npb_kernels.devices.calls import Activity, CallTiming, UserCall
 
+from ..model.profile import CUPTI, Ceilings, Kernel, Profile, combine
+from ..model.result import Energy
+from .energy import measure_energy
 from .rounds import Rounds
+from .take import BATCH_SECONDS
+
+TRACED_ROUNDS = Rounds(timed=3, warmup=1)
 
 
-def time_callable(
-    work: Callable[[], Any], mode: str, device: Device, rounds: Rounds
-) -> tuple[list[float], Any]:
-    """The seconds of each round, and what the last call returned."""
-    returned = None
+class Call:
+    """A callable with its arguments and its set-up. `returned` is from its last call."""
 
-    def call() -> None:
-        nonlocal returned
-        returned = work()
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        arguments: Sequence[Any],
+        keywords: dict[str, Any],
+        setup: Callable[[], Any] | None = None,
+    ) -> None:
+        self.returned: Any = None
+        self._function = function
+        self._setup = setup
+        self._has_arguments = bool(arguments or keywords)
+        self._bound = self._bind(arguments, keywords)
 
-    with device.bind_callable(call, mode) as action:
-        return rounds.sample(lambda: device.time(action), lambda stage: None), returned
+    def prepare(self) -> UserCall:
+        """As in pytest-benchmark, a set-up may return the arguments of the call that follows."""
+        self._refuse_lazy_result()
+        made = self._setup() if self._setup else None
+        if made is None:
+            return self._bound
+        match made:
+            case (tuple() | list() as arguments, dict() as keywords) if not self._has_arguments:
+                return self._bind(arguments, keywords)
+            case (tuple() | list(), dict()):
+                raise TypeError("Give args and kwargs, or a setup that returns them, not both.")
+        if isinstance(made, tuple | list):
+            raise TypeError("A setup that makes the arguments returns them as (args, kwargs).")
+        return self._bound  # as from `lambda: x.copy_(unsorted)`
+
+    @contextlib.contextmanager
+    def refusing_laziness(self) -> Iterator[None]:
+        """Laziness is the cause of whatever else goes wrong, such as an empty graph."""
+        try:
+            yield
+        finally:
+            self._refuse_lazy_result()
+
+    def _bind(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> UserCall:
+        work = functools.partial(self._function, *arguments, **keywords)
+
+        def call() -> object:
+            self.returned = work()
+            return self.returned
+
+        return call
+
+    def _refuse_lazy_result(self) -> None:
+        if isinstance(self.returned, Awaitable | Iterator | AsyncIterator):
+            if isinstance(self.returned, Coroutine):
+                self.returned.close()  # or Python would warn that it was never awaited
+            raise CannotTime(
+                f"The callable is lazy: it returned a {type(self.returned).__name__} object, "
+                "whose work would not run on the clock. Time a function that runs it to its end, "
+                "such as lambda: list(f(x)) or lambda: asyncio.run(f(x))."
+            ) from None
+
+
+class CallMeasurement:
+    """The takes of one call by one method. Afterwards it tells what else their rounds showed."""
+
+    def __init__(self, call: Call, device: Device, mode: str, cache: str) -> None:
+        self._call = call
+        self._device = device
+        self._mode = mode
+        self._cache = cache
+        self._host_seconds: list[float] = []
+        self._kernels: list[list[Kernel]] = []  # of each round
+
+    def take(self, rounds: Rounds) -> list[float]:
+        """The seconds of each round."""
+        timings: list[CallTiming] = []
+        opening = self._device.call_timer(self._mode, cold=self._cache == "cold")
+        with self._call.refusing_laziness(), opening as timer:
+
+            def one_round() -> float:
+                timings.append(timer.time(self._call.prepare))
+                return timings[-1].seconds
+
+            seconds = rounds.sample(one_round, lambda stage: None)
+        for timing in timings[-len(seconds) :]:
+            if timing.host_seconds:
+                self._host_seconds.append(timing.host_seconds)
+            if timing.activities:
+                self._kernels.append(_kernels_of(timing.activities))
+        return seconds
+
+    @property
+    def host_seconds(self) -> float | None:
+        return statistics.median(self._host_seconds) if self._host_seconds else None
+
+    @property
+    def profile(self) -> Profile | None:
+        """Each kernel in its median round. One that most rounds lack is not in the median time."""
+        named = defaultdict(list)
+        for kernels in self._kernels:
+            for kernel in kernels:
+                named[kernel.name].append(kernel)
+        middle = len(self._kernels) // 2
+        typical = [
+            sorted(own, key=lambda each: -each.seconds)[middle]
+            for own in named.values()
+            if len(own) > middle
+        ]
+        return Profile(CUPTI, combine(typical), Ceilings()) if typical else None
+
+    @functools.cached_property
+    def traced(self) -> tuple[float, Profile | None] | tuple[None, None]:
+        """What device mode sees in calls of its own: their seconds, and their kernels."""
+        apart = CallMeasurement(self._call, self._device, "device", self._cache)
+        try:
+            return statistics.median(apart.take(TRACED_ROUNDS)), apart.profile
+        except CannotTime:  # the mode that was asked for does without CUPTI
+            return None, None
+
+    def peak_bytes(self) -> int | None:
+        if self._mode == "graph":  # the first call outside it gets its stream a workspace
+            self._device.peak_bytes(self._call.prepare)
+        return self._device.peak_bytes(self._call.prepare)
+
+    def energy(self, meter: EnergyMeter | None) -> Energy | None:
+        """Of one call among many in a row, with its set-up and the idle time between launches."""
+        times, calls, seconds = 1, 0, 0.0
+        mode = "graph" if self._mode == "graph" else "eager"  # tracing would only slow the calls
+        with self._device.call_timer(mode, cold=False) as timer:
+            timer.repeat(self._call.prepare, 1)  # which captures a graph
+
+            def repeat() -> None:
+                nonlocal times, calls, seconds
+                start = time.perf_counter()
+                timer.repeat(self._call.prepare, times)
+                calls, seconds = calls + times, seconds + time.perf_counter() - start
+                times = math.ceil(BATCH_SECONDS * calls / seconds)
+
+            each_second = measure_energy(meter, repeat, 1)
+        return each_second and dataclasses.replace(
+            each_second, joules=each_second.watts * seconds / calls
+        )
+
+
+def _kernels_of(activities: Sequence[Activity]) -> list[Kernel]:
+    return combine(
+        Kernel(
+            each.name,
+            launches=1,
+            seconds=(each.end - each.start) / 1e9,
+            threads=each.threads,
+            registers=each.registers,
+            local_bytes=each.local_bytes,
+            shared_bytes=each.shared_bytes,
+        )
+        for each in activities
+        if each.end > each.start
+    )

@@ -30,15 +30,26 @@ class MemoryLimit:
 
 
 def find_memory_limit(
-    info: DeviceInfo, free: int, vram: int | None, other_processes: int | None
+    info: DeviceInfo,
+    free: int,
+    vram: int | None,
+    other_processes: int | None,
+    *,
+    holds_arrays: bool = False,
 ) -> MemoryLimit:
-    """The least of the free memory, `--npb-vram` and CuPy's own limit."""
+    """The least of the free memory, `--npb-vram` and CuPy's own limit.
+
+    A process that `holds_arrays`, as pytest's own does, may itself have taken what is missing.
+    """
     total = info.memory_bytes
     set_by = f"free memory less a reserve of {format_bytes(RESERVE_BYTES)}"
     if info.integrated:
         set_by += f"; the card shares the host's {format_bytes(total)}"
     elif other_processes or total - free > MAX_CONTEXT_BYTES:
-        set_by += f"; another process holds some of the {format_bytes(total)}"
+        holder = "another process"
+        if holds_arrays and not other_processes:
+            holder = "this process" if other_processes == 0 else "this process or another"
+        set_by += f"; {holder} holds some of the {format_bytes(total)}"
     limits = [MemoryLimit(max(free - RESERVE_BYTES, 0), set_by)]
     if vram:
         limits.append(MemoryLimit(vram, "--npb-vram"))

@@ -114,6 +114,13 @@ class DevicePool:
                 self._environments[device] = self.ask(device, cards.describe, device)
         return self._environments[device]
 
+    def describe_here(self, device: DeviceChoice) -> None:
+        """Spares `describe` a worker, for a device that this process is going to open anyway."""
+        if device not in self._environments:
+            with self._remembering_faults(device, any_error=True):
+                self._infos[device] = cards.identify(device)
+                self._environments[device] = cards.describe(device)
+
     @contextmanager
     def reserve(
         self, device: DeviceChoice, waiting: Waiting, peer: DeviceChoice | None = None

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
-MEASURED, EMULATED, NSIGHT = "events", "emulated", "Nsight Compute"  # a profile's sources
+# A profile's sources
+MEASURED, EMULATED, NSIGHT, CUPTI = "events", "emulated", "Nsight Compute", "CUPTI"
 SMALLEST, LARGEST = 1e-15, 1e30  # of any figure but zero, so that no ratio of them overflows
 SUMS = ("launches", "seconds", "gap_seconds", "traffic", "flops", "single_flops")
 

@@ -56,6 +56,16 @@ class Digest:
 
 
 @dataclass(frozen=True)
+class Work:
+    """What a user says that one call of their callable does."""
+
+    bytes: Positive | None = None  # read and written
+    flops: Positive | None = None
+    items: Positive | None = None
+    card_bandwidth: Positive | None = None  # bytes a second, by the card's specification
+
+
+@dataclass(frozen=True)
 class Result:
     """One case on one card.
 
@@ -94,6 +104,14 @@ class Result:
     core_share: float | None = None  # of the wall time, that a contended launching thread ran for
     origin: Origin = Origin.MEASURED
     caution: str | None = None  # a known fault of the program that it was imported from
+    # Of a user's own benchmark:
+    cache: str | None = None  # "cold" or "warm": the L2 cache as each round began. None is warm
+    group: str | None = None  # of pytest-benchmark's marker
+    work: Work | None = None
+    host_seconds: float | None = None  # of an eager or graph round: launching, and the clock
+    device_seconds: float | None = None  # what device mode gives, if the host took most of it
+    drift: float | None = None  # between processes, in the store's earlier runs, as a fraction
+    extra_info: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def planned(cls, case: Case) -> Self:
@@ -125,6 +143,11 @@ class Result:
     def is_program(self) -> bool:
         """Whether it is another program's imported profile, which nothing has verified."""
         return bool(self.implementation and not self.benchmark)
+
+    @property
+    def method(self) -> str:
+        """How it was timed. Only timings of one method can be compared."""
+        return f"{self.mode} mode with a {self.cache or 'warm'} cache"
 
     @property
     def rounds(self) -> list[float]:
@@ -212,6 +235,7 @@ class Result:
         return dataclasses.replace(
             self,
             environment=self.environment and self.environment.anonymous(),
+            extra_info={},
             place=self.place and Place(None, self.place.slot),
             reason=self.reason and without_private(self.reason, self.host),
         )

@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 
 from ..model.settings import OPTIONS
-from .ids import wants_npb_tests
+from .ids import is_own_test, wants_npb_tests
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -26,7 +26,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:
-    if "gpu_benchmark" in getattr(item, "fixturenames", ()) or item.get_closest_marker("vram"):
+    if is_own_test(item):
         _activate(item.config)
 
 
@@ -38,7 +38,7 @@ def pytest_runtest_logreport(report: pytest.TestReport) -> None:
 
 @pytest.fixture
 def gpu_benchmark(request: pytest.FixtureRequest) -> Iterator[Any]:
-    """Times a CuPy callable: `gpu_benchmark(function, *args, mode="eager", **kwargs)`."""
+    """Times GPU work: `gpu_benchmark(function, *args, mode="device")`, or its `pedantic`."""
     from .own_tests import benchmark_fixture
 
     yield from benchmark_fixture(request.node, _activate(request.config))
@@ -61,6 +61,8 @@ def pytest_configure_node(node: Any) -> None:
     spec, specs = node.gateway.spec, node.nodemanager.specs
     neighbours = [id(other) for other in specs if _host(other) == _host(spec)]
     node.workerinput["npb_slot"] = neighbours.index(id(spec))
+    option = node.config.option  # with --dist=each, no test can be handed back
+    node.workerinput["npb_replaceable"] = option.dist != "each" and option.maxworkerrestart != "0"
 
 
 def _host(spec: Any) -> tuple[str | None, ...]:

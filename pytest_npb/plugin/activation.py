@@ -5,6 +5,7 @@ import pytest
 from .benchmark_bridge import BenchmarkBridge, BenchmarkSelection
 from .collection import Collection
 from .context import Context
+from .context_faults import ContextFaults
 from .distribution import Distribution
 from .health_tests import CardTestHooks
 from .ids import wants_npb_tests
@@ -25,6 +26,7 @@ def activate(config: pytest.Config) -> Context:
     plugins: list[object] = [
         TimedTestHooks(context),
         VramMarker(context),
+        ContextFaults(context),
         BenchmarkSelection(config),
     ]
     if wants_npb_tests(config):

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import os
 import sys
 import time
@@ -28,6 +29,7 @@ FIRST_PROGRESS, NEXT_PROGRESS = 5, 15  # seconds
 DRY_RUNS = (
     "collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test", "cacheshow",
 )  # fmt: skip
+EARLIER_RUNS = 100
 
 
 class Context:
@@ -52,6 +54,12 @@ class Context:
         if device == EMULATOR:
             return Rounds(self.settings.rounds or 1, self.settings.warmup or 0)
         return Rounds(self.settings.rounds, self.settings.warmup)
+
+    @functools.cached_property
+    def earlier_own_results(self) -> list[Result]:
+        """The timings of users' own benchmarks in the store's last runs, the latest first."""
+        runs = self.store.latest_runs(EARLIER_RUNS)
+        return [each for run in runs for each in run.results if each.takes and not each.benchmark]
 
     def progress(self, subject: str) -> Waiting:
         """Says now and then what a long wait is for."""

@@ -1,61 +1,30 @@
 """For users' own tests: the `gpu_benchmark` fixture and the `vram` marker."""
 
-import dataclasses
-import functools
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 import pytest
 
-from npb_kernels.devices import Device, DeviceUnavailable
-from npb_kernels.runner import MODES
+from npb_kernels.devices import DeviceUnavailable
 
 from ..measure import cards
-from ..measure.callables import time_callable
-from ..measure.memory import DoesNotFit, find_memory_limit
-from ..measure.rounds import Rounds
-from ..model.result import VERIFIED, Result
+from ..measure.memory import RESERVE_BYTES, DoesNotFit, find_memory_limit
 from ..model.units import parse_bytes
 from .context import Context
-from .timed_tests import TIMED_TEST, TimedTest, skip
+from .fixture import GpuBenchmark
+from .timed_tests import TIMED_TEST, skip
 
 
-def benchmark_fixture(item: pytest.Item, context: Context) -> Iterator[Callable[..., Any]]:
+def benchmark_fixture(item: pytest.Item, context: Context) -> Iterator[GpuBenchmark]:
     """Holds the card for the whole test, whose set-up would disturb another's timing."""
     if not (timed := item.stash.get(TIMED_TEST, None)):
         pytest.fail("Name gpu_benchmark among the arguments of a test or fixture.", pytrace=False)
     _skip_without_a_card(context)
-    with timed.on_card():
-        yield functools.partial(_benchmark, timed, context.pool.open_here(timed.device))
-
-
-def _benchmark(
-    timed: TimedTest,
-    device: Device,
-    function: Callable[..., Any],
-    /,
-    *arguments: Any,
-    mode: str = "eager",
-    **keywords: Any,
-) -> Any:
-    __tracebackhide__ = True
-    if mode not in MODES:
-        raise ValueError(f"mode must be one of {', '.join(MODES)}, not {mode!r}")
-    if timed.result.status == VERIFIED:
-        raise ValueError("gpu_benchmark times one callable a test: parametrize the test for more")
-    work, returned = functools.partial(function, *arguments, **keywords), None
-
-    def measure_take(rounds: Rounds) -> Result:
-        nonlocal returned
-        seconds, returned = time_callable(work, mode, device, rounds)
-        where = cards.describe_after_timing(timed.device)
-        return dataclasses.replace(
-            timed.result, status=VERIFIED, mode=mode, environment=where, takes=[seconds]
-        )
-
     with timed.explaining():
-        timed.measure(measure_take)
-    return returned
+        context.pool.describe_here(timed.device)
+    with timed.on_card():
+        benchmark = GpuBenchmark(timed, context.pool.open_here(timed.device))
+        yield benchmark
+    benchmark.finish()
 
 
 class VramMarker:
@@ -75,10 +44,16 @@ class VramMarker:
         _skip_without_a_card(self._context)
         pool, vram = self._context.pool, self._context.settings.vram
         try:
+            pool.describe_here(pool.own_device)
             with pool.reserve(pool.own_device, self._context.progress(item.nodeid)):
                 device = pool.open_here(pool.own_device)
-                device.release_cached_memory()
-                find_memory_limit(device.info, device.free_bytes(), vram, None).require(needed)
+                if device.free_bytes() < needed + RESERVE_BYTES:
+                    device.release_cached_memory()
+                others = cards.describe(pool.own_device).other_processes
+                free = device.free_bytes()
+                find_memory_limit(device.info, free, vram, others, holds_arrays=True).require(
+                    needed
+                )
         except DoesNotFit as error:
             raise skip(str(error)) from None
         except DeviceUnavailable as error:

@@ -23,7 +23,8 @@ class Profiles:
 
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        profiled = [result for result in self._recorder.results if result.profile]
+        asked = self._recorder.context.settings.profile  # device mode keeps a profile unasked
+        profiled = [result for result in self._recorder.results if asked and result.profile]
         if profiled:
             terminalreporter.write_sep("=", "Where the time goes")
         for results in by_card(profiled).values():
@@ -37,7 +38,8 @@ class Profiles:
 def _card_lines(results: list[Result]) -> Iterator[str]:
     profiles = standing_profiles(results)
     yield results[0].where.description
-    yield ceilings_line(profiles[0].profile.ceilings)
+    if profiles[0].result.benchmark:  # users' own come last, and have none
+        yield ceilings_line(profiles[0].profile.ceilings)
     for each in profiles:
         yield ""
         yield from profile_lines(each)

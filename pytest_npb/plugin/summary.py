@@ -124,10 +124,13 @@ def _cautions(results: list[Result], settings: Settings) -> Iterator[str]:
     if names := [each.name for each in timed if (each.core_share or 0) > UNSHARED]:
         yield f"{', '.join(names)} hardly had to share the core, so the slowdown says little."
     free = [each for each in timed if each.operations and not each.contended]
-    count = sum(not each.energy for each in free)
+    own = [each for each in results if each.takes and not each.benchmark]
+    count = sum(not each.energy for each in free + own)
     if settings.energy and count:
         meter = "RAPL counter can be read" if where.on_cpu else "NVML reading"
         yield f"No energy is given for {counted(count, 'case')} on {where.label}: no {meter}."
+    if settings.profile and (names := [each.name for each in own if not each.profile]):
+        yield f"No profile is given for {', '.join(names)}: that needs what device mode needs."
     if settings.prices.entries and timed and not (settings.prices.of(where) or where.emulated):
         yield f"--npb-price names no price for {where.device}."
 

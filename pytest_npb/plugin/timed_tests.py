@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterator
 
 import pytest
 
-from npb_kernels.devices import CannotCapture, DeviceError, DeviceUnavailable, Unsupported
+from npb_kernels.devices import CannotTime, DeviceError, DeviceUnavailable, Unsupported
 
 from ..analysis.gate import takes_wanted
 from ..measure.memory import DoesNotFit
@@ -108,7 +108,7 @@ def explaining(context: Context, device: DeviceChoice) -> Iterator[None]:
         yield
     except (DoesNotFit, NoProgram, Unsupported) as error:
         raise skip(str(error)) from None
-    except (CannotCapture, DeviceError, WrongResult) as error:
+    except (CannotTime, DeviceError, WrongResult) as error:
         if isinstance(error, DeviceUnavailable):
             explained = context.config.stash.setdefault(EXPLAINED, set())
             if device in explained:
@@ -142,7 +142,9 @@ class TimedTestHooks:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
         if "gpu_benchmark" in getattr(item, "fixturenames", ()) and TIMED_TEST not in item.stash:
-            blank = Result(name=item.nodeid)
+            marker = item.get_closest_marker("benchmark")
+            group = marker and marker.kwargs.get("group")
+            blank = Result(name=item.nodeid, group=None if group is None else str(group))
             item.stash[TIMED_TEST] = TimedTest(self._context, blank, self._context.pool.own_device)
         if timed := item.stash.get(TIMED_TEST, None):
             timed.begin()

@@ -29,8 +29,8 @@ def decode(content: Any) -> Run:
     for index, entry in enumerate(document.benchmarks):
         if entry.extra_info.npb:
             extras = content["benchmarks"][index]["extra_info"]["npb"].get("extras", {})
-            _require_shallow(extras, f"$.benchmarks[{index}].extra_info.npb.extras")
-    _require_shallow(document.commit_info or {}, "$.commit_info")
+            require_shallow(extras, f"$.benchmarks[{index}].extra_info.npb.extras")
+    require_shallow(document.commit_info or {}, "$.commit_info")
     results = [
         _timed(entry.extra_info.npb, entry.stats.data)
         for entry in document.benchmarks
@@ -53,7 +53,7 @@ def _require_known_schema(schema: object) -> None:
         )
 
 
-def _require_shallow(fields: dict[str, Any], path: str) -> None:
+def require_shallow(fields: dict[str, Any], path: str) -> None:
     """Of a part that may hold fields of any shape."""
     for name, value in fields.items():
         level = [value]

@@ -49,7 +49,7 @@ def encode_entry(result: Result) -> dict[str, Any]:
         "fullname": fullname,
         "params": params,
         "param": result.name if result.benchmark else None,
-        "extra_info": {"npb": msgspec.to_builtins(_stored(result))},
+        "extra_info": result.extra_info | {"npb": msgspec.to_builtins(_stored(result))},
         "options": {},
         "stats": stats.as_dict() | {"data": stats.data, "iterations": 1},
     }
@@ -62,7 +62,7 @@ def _group(result: Result) -> str:
     elif result.case and result.case.is_driver:
         group = "driver"
     else:
-        group = f"npb {_scale(result)}" if result.benchmark else "gpu_benchmark"
+        group = f"npb {_scale(result)}" if result.benchmark else result.group or "gpu_benchmark"
     kinds = {"emulated": result.where.emulated, "CPU": result.on_cpu, "contended": result.contended}
     return group + "".join(f" ({kind})" for kind, holds in kinds.items() if holds)
 

@@ -5,15 +5,15 @@ A field may be added, with a default. Readers pass over the fields that they do 
 
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from ..model.environment import Environment, Place
 from ..model.figures import Count, Finite, Integer, Positive
 from ..model.health import HealthResult
 from ..model.profile import Profile
-from ..model.result import Digest, Energy, Origin
+from ..model.result import Digest, Energy, Origin, Work
 from ..model.run import Scope
 
 SCHEMA = 1
@@ -34,6 +34,13 @@ class Extras(Struct, omit_defaults=True):
     price: Positive | None = None
     core_share: Finite | None = None
     caution: str | None = None
+    cache: Literal["cold", "warm"] | None = None
+    group: str | None = None
+    work: Work | None = None
+    host_seconds: Positive | None = None
+    device_seconds: Positive | None = None
+    drift: Annotated[float, Meta(ge=0, lt=100)] | None = None
+    extra_info: dict[str, Any] = {}
 
 
 class StoredResult(Struct, kw_only=True):

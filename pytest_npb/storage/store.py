@@ -3,7 +3,7 @@
 import contextlib
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -43,6 +43,12 @@ class Store:
         if not (paths := _files_in(self.folder / "runs")):
             raise FileError(f"{self.folder}: no run is stored there")
         return max(paths)
+
+    def latest_runs(self, count: int) -> Iterator[Run]:
+        """The latest first, less those that cannot be read."""
+        for path in sorted((self.folder / "runs").glob("*.json"), reverse=True)[:count]:
+            with contextlib.suppress(FileError):
+                yield read_run(path)
 
     def read_baselines(self) -> tuple[list[Result], dict[str, str]]:
         """The results, and for each card whose file is bad, why. Raises `FileError` with none."""

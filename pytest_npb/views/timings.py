@@ -20,6 +20,7 @@ from .numbers import (
     format_speedup,
     format_watts,
 )
+from .own_benchmarks import own_lines
 from .ratios import (
     basis,
     crossover_sentence,
@@ -43,7 +44,7 @@ def of_one_card(results: list[Result]) -> Iterator[Line]:
     yield from _table(
         [_case_row(t) for each in found for t in hardware.other_cases(each)], sparse=True
     )
-    yield from _table([_own_row(t) for each in found for t in hardware.own_benchmarks(each)])
+    yield from own_lines(results)
     influences = filter(None, map(hardware.host_influence, found))
     yield from _table(
         [_host_row(ratio) for each in influences for ratio in each.ratios],
@@ -110,10 +111,6 @@ def _case_row(timing: Timing) -> Row:
         "Memory": result.memory_bytes and format_bytes(result.memory_bytes),
         "Threads": result.where.threads,
     }
-
-
-def _own_row(timing: Timing) -> Row:
-    return {"Test": timing.sample.name, "Mode": timing.sample.mode, **_timing(timing)}
 
 
 def _host_row(influence: Ratio) -> Row:

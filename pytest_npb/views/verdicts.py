@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..analysis.drift import MIN_RUNS, drift_is_unknown
 from ..analysis.gate import Comparison, Verdict
 from ..analysis.promotion import Promotion
 from ..analysis.regression import Culprit, culprits
 from ..model.result import Result
-from .numbers import format_change, format_seconds
+from .numbers import format_change, format_seconds, format_share
 from .table import Column, Table, time_column
 from .text import listed, plain
 
@@ -64,6 +65,11 @@ def grounds(comparison: Comparison) -> str:
     )
     if comparison.verdict == Verdict.SLOWER and (cause := explain(old, new)):
         return f"{text}. {cause}"
+    if comparison.verdict == Verdict.NOISY and new.drift:
+        return (
+            f"{text}. The host bounds it, and the store's runs drift by {format_share(new.drift)} "
+            "from process to process. Use mode='device', or give it a wider tolerance."
+        )
     if comparison.verdict == Verdict.NOISY:
         return f"{text}. Quieten the machine, raise --npb-rounds, or set npb_allow_noisy."
     return text
@@ -77,6 +83,11 @@ def notes(comparison: Comparison) -> list[str]:
     found = after.changes_since(before)
     if before.card != after.card:
         found.append(f"no baseline of its own: used that of {before.label}, the same model")
+    if drift_is_unknown(comparison.new):
+        found.append(
+            f"the host bounds {comparison.new.name}, and its drift between processes is unknown "
+            f"until the store has {MIN_RUNS} runs of it, so its verdict may be false"
+        )
     found += [f"the card was {each}" for each in after.disturbances]
     return found + [f"the baseline's card was {each}" for each in before.disturbances]
 

@@ -1,14 +1,10 @@
 """The `gpu_benchmark` fixture and the `vram` marker."""
 
-import shutil
-from pathlib import Path
-
 import pytest
 
 from pytest_npb.cli import main
 
 EMULATED = "--npb-device=emulated"
-EXAMPLE = Path(__file__).parents[2] / "docs/examples/test_softmax.py"
 
 
 def test_only_a_test_that_passes_to_its_end_records_a_timing(project):
@@ -88,31 +84,3 @@ def test_without_a_card_own_tests_skip_but_save_no_baseline(project):
     assert result.ret == 0
     result.stdout.fnmatch_lines(["SKIPPED*needs an NVIDIA GPU"])
     assert project.run("--npb-save-baseline").ret == 1
-
-
-@pytest.mark.gpu
-def test_the_documented_example_passes_then_fails_its_gate_when_slower(project):
-    example = Path(shutil.copy(EXAMPLE, project.path))
-    project.run("--npb-save-baseline", own_process=True).assert_outcomes(passed=2)
-    project.run("--npb-compare", own_process=True).assert_outcomes(passed=2)
-    example.write_text(example.read_text().replace("cupy.exp(x", "cupy.exp(x.copy().copy()"))
-    project.run("--npb-compare", own_process=True).assert_outcomes(failed=2)
-    assert all("slower" in message for message in project.failures.values())
-
-
-@pytest.mark.gpu
-def test_what_cannot_be_captured_is_explained(project):
-    project.pytester.makepyfile(
-        """
-        import cupy
-        def test_copy(gpu_benchmark):
-            gpu_benchmark(cupy.ones(9).get, mode="graph")
-        def test_empty(gpu_benchmark):
-            gpu_benchmark(lambda: None, mode="graph")
-        def test_after(gpu_benchmark):
-            assert gpu_benchmark(cupy.ones(9).sum, mode="graph") == 9
-        """
-    )
-    project.run("", own_process=True).assert_outcomes(passed=1, failed=2)
-    assert "A graph forbids" in project.failures["test_copy"]
-    assert "nothing to time" in project.failures["test_empty"]

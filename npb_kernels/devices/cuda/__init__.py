@@ -96,6 +96,9 @@ class CudaKind(DeviceKind):
 
         return CudaDevice(index, info)
 
+    def context_fault(self) -> str | None:
+        return driver.context_fault()
+
     def close(self, index: int) -> None:
         driver.call("cuDevicePrimaryCtxReset", driver.call("cuDeviceGet", index))
 

@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 
 from ...plan import Buffer, Launch, Source
 from ..base import Action, DeviceInfo, Libraries, Memory, PackedArguments
+from ..calls import CallTimer, Prepare
 from ..errors import DeviceError, DeviceUnavailable, OutOfMemory, Unsupported
 from ..host import HostMemory
 from ..machine import available_memory
-from . import installation, nvml, nvrtc
-from .callables import bind_callable
+from . import frameworks, installation, nvml, nvrtc
 
 OUT_OF_MEMORY, DEVICE_TAKEN, PTX_TOO_NEW, LAUNCH_TIMEOUT = 2, 46, 222, 702  # CUDA's status codes
 HANDOVER_SECONDS = 10
@@ -140,12 +140,19 @@ class CudaDevice:
 
     def make_current(self) -> None:
         self._card.use()
+        frameworks.make_current(self._card.id)
 
     def release_cached_memory(self) -> None:
-        cupy.get_default_memory_pool().free_all_blocks()
+        frameworks.release_cached_memory()
 
-    def bind_callable(self, call: Action, mode: str) -> AbstractContextManager[Action]:
-        return bind_callable(call, mode, self.stream)
+    def call_timer(self, mode: str, *, cold: bool) -> AbstractContextManager[CallTimer]:
+        from .callables import open_timer
+
+        return open_timer(self, mode, cold=cold)
+
+    def peak_bytes(self, prepare: Prepare) -> int | None:
+        with explained("running kernels"):
+            return frameworks.peak_bytes(prepare())
 
     def synchronize(self) -> None:
         with explained("running kernels"):

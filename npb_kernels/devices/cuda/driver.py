@@ -17,6 +17,8 @@ from .installation import cuda_version
 from .peak import fp64_peaks, specification
 
 NAME_BYTES, BUS_ID_BYTES = 256, 16
+# An illegal address, the watchdog, a failed assertion, and the other ways in which a kernel dies.
+FATAL_STATUSES = {700, 702, 710, 714, 715, 716, 717, 718, 719}
 OUT_OF_MEMORY = 2  # the driver's status
 
 
@@ -127,6 +129,18 @@ def current(context: Any) -> Iterator[None]:
         yield
     finally:
         call("cuCtxPopCurrent")
+
+
+def context_fault() -> str | None:
+    """Waits for the current context. The error, if it is one that lasts as long as the process."""
+    try:
+        call("cuCtxSynchronize")
+    except DriverError as error:
+        if error.status in FATAL_STATUSES:
+            return str(error.args[1].name)
+    except (DeviceUnavailable, RuntimeError):  # with no bindings or no driver, there is no context
+        pass
+    return None
 
 
 def _text(padded: bytes) -> str:

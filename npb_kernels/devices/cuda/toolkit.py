@@ -19,6 +19,7 @@ CUBLAS = [*CUBLAS_LT, ("nvidia-cublas-cu12", "cublas")]
 CUSPARSE = [*LINKER, ("nvidia-cusparse-cu12", "cusparse")]
 CUDA_12 = {
     "cupy": [*NVRTC, *CUBLAS_LT],  # which importing it may load
+    "cupti": [("nvidia-cuda-cupti-cu12", "cupti")],
     "cublas": CUBLAS,
     "cufft": [*LINKER, ("nvidia-cufft-cu12", "cufft")],
     "cusolver": [*CUBLAS, *CUSPARSE, ("nvidia-cusolver-cu12", "cusolver")],

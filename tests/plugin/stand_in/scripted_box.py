@@ -19,6 +19,7 @@ import psutil
 
 from npb_kernels.catalogue import BENCHMARKS
 from npb_kernels.devices import (
+    CannotTime,
     Condition,
     DeviceError,
     DeviceInfo,
@@ -33,9 +34,10 @@ from npb_kernels.devices import (
     Specification,
     Unsupported,
 )
+from npb_kernels.devices.calls import CallTiming, busy_seconds
 from npb_kernels.devices.cuda.installation import count_named_cards
 from npb_kernels.driver import DriverProblem
-from npb_kernels.limits import GIB, H100
+from npb_kernels.limits import GIB, H100, MIB
 from npb_kernels.runner import Outcome, Runner
 from npb_kernels.verification import Check
 
@@ -51,6 +53,7 @@ CARD = {
     "slow": 1,
     "busy": False,
     "watts": 300,
+    "host_share": 0,  # of a round of a user's callable
     "compiles_ptx": True,
     "fault": None,  # why it cannot be identified
     "other_processes": 0,  # besides those that open it here
@@ -206,6 +209,10 @@ class ScriptedKind(DeviceKind):
         (CONTEXTS / f"{card['number']}.{os.getpid()}").touch()
         return ScriptedDevice(card, info, lambda: self.free_bytes(index))
 
+    def context_fault(self):
+        """A test that sets this variable has broken its process's context."""
+        return os.environ.get("STAND_IN_CONTEXT_FAULT")
+
     def close(self, index):
         (CONTEXTS / f"{self.card(index)['number']}.{os.getpid()}").unlink()
 
@@ -234,8 +241,31 @@ class ScriptedDevice:
     def release_cached_memory(self):
         pass
 
-    def bind_callable(self, call, mode):
-        return nullcontext(call)
+    def call_timer(self, mode, *, cold):
+        return nullcontext(ScriptedTimer(self, mode))
+
+    def peak_bytes(self, prepare):
+        prepare()()
+        return 3 * MIB
+
+
+class ScriptedTimer:
+    """In device mode, a callable returns the activities that it stands for."""
+
+    def __init__(self, device, mode):
+        self.device, self.mode = device, mode
+
+    def time(self, prepare):
+        call = prepare()
+        if self.mode != "device":
+            seconds = self.device.time(call)
+            return CallTiming(seconds, seconds * self.device.card["host_share"] or None)
+        if not isinstance(activities := call(), list):
+            raise CannotTime("The callable did no GPU work")
+        return CallTiming(busy_seconds(activities), activities=activities)
+
+    def repeat(self, prepare, times):
+        time.sleep(0.001 * times)
 
 
 def fail(error):

@@ -1,0 +1,89 @@
+"""`gpu_benchmark` with the real libraries. The users' tests that these run are in on_a_card/."""
+
+import importlib.util
+import shutil
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.gpu
+HOME = Path.home()
+CASES = Path(__file__).with_name("on_a_card")
+EXAMPLES = Path(__file__).parents[2] / "docs/examples"
+
+
+def require(*packages):
+    if missing := [name for name in packages if not importlib.util.find_spec(name)]:
+        pytest.skip(f"needs {', '.join(missing)}")
+
+
+@pytest.fixture(autouse=True)
+def _shared_caches(monkeypatch, project):
+    """pytester moves HOME, and the libraries would compile everything again."""
+    require("cupti")
+    monkeypatch.setenv("HOME", str(HOME))
+    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
+def timings(project):
+    return {each.name.partition("::test_")[2]: each for each in project.last_run.results}
+
+
+def test_the_documented_examples(project):
+    require("jax", "torch", "triton")
+    for example in EXAMPLES.glob("test_*.py"):
+        shutil.copy(example, project.path)
+    result = project.run("--npb-profile", own_process=True)
+    result.assert_outcomes(passed=5)
+    result.stdout.fnmatch_lines(["Group softmax", "*1.00x*", "*Of bandwidth", "softmax_rows*100%*"])
+
+
+def test_the_first_example_fails_its_gate_only_when_slower(project):
+    example = Path(shutil.copy(EXAMPLES / "test_softmax.py", project.path))
+    project.run("--npb-save-baseline", own_process=True).assert_outcomes(passed=1)
+    project.run("--npb-compare --npb-energy", own_process=True).assert_outcomes(passed=1)
+    assert timings(project)["softmax"].energy.joules > 0
+    example.write_text(example.read_text().replace("cupy.exp(x", "cupy.exp(x.copy().copy()"))
+    project.run("--npb-compare", own_process=True).assert_outcomes(failed=1)
+    assert "Accounted for by copy on the device" in project.failures["test_softmax"]
+
+
+def test_each_callable_gets_its_true_time_or_a_clear_failure(project):
+    require("jax", "torch", "triton")
+    shutil.copy(CASES / "cases.py", project.path)
+    result = project.run("cases.py --npb-rounds=15 --npb-warmup=3", own_process=True)
+    expected = {
+        "test_no_gpu_work": "did no GPU work",
+        "test_inside_a_profiler": "in use by another profiler",
+    }
+    for where, words in {
+        "default": "A graph forbids",
+        "other": "ran outside the graph",
+        "jax": "ran outside the graph",
+        "copy": "A graph forbids",
+        "nowhere": "nothing to time",
+    }.items():
+        expected |= {f"test_escape[{tracer}-{where}]": words for tracer in ("cupti", "bare")}
+    assert set(project.failures) == set(expected)
+    assert all(words in project.failures[name] for name, words in expected.items())
+    assert result.parseoutcomes().keys() <= {"passed", "failed", "warnings"}
+
+    results = timings(project)
+    seconds = {name: each.median for name, each in results.items() if each.takes}
+    spin = seconds["streams[1]"]
+    assert seconds["streams[2]"] < 1.5 * spin  # side by side, they count once
+    assert seconds["cupy_then_triton[graph]"] > 0.9 * seconds["cupy_then_triton[device]"]
+    assert seconds["tiny[device]"] < seconds["tiny[graph]"] < seconds["tiny[eager]"]
+    assert all(each < spin / 2 for name, each in seconds.items() if name.startswith("setup"))
+    assert results["tiny[eager]"].device_seconds
+    for library in ("cupy", "torch"):
+        assert results[f"peak_memory[{library}]"].memory_bytes == pytest.approx(2**26, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "outcomes"), [("", {"passed": 1, "skipped": 2}), ("-n 1", {"passed": 3})]
+)
+def test_an_illegal_address_fails_one_test(project, arguments, outcomes):
+    shutil.copy(CASES / "illegal.py", project.path)
+    project.run(f"illegal.py {arguments}", own_process=True).assert_outcomes(failed=1, **outcomes)
+    assert "CUDA_ERROR_ILLEGAL_ADDRESS" in project.failures["test_culprit"]
