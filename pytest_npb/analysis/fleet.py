@@ -109,7 +109,9 @@ def fleet_status(
     def counts(finding: Finding) -> bool:
         if finding.kind == Kind.STOPPED and (finding.at or "") > running:
             return False
-        if finding.kind in (Kind.WRONG, Kind.FAILED) and own_tests.issuperset(finding.cases):
+        unopened = any(card.host and not card.id for card in finding.cards)
+        own = own_tests.issuperset(finding.cases) and not unopened
+        if finding.kind in (Kind.WRONG, Kind.FAILED) and own:
             return False  # the user's own code may be at fault, and is gated where it changes
         retired = any(card.id and card.id not in cards for card in finding.cards)
         return finding.kind in CANNOT_TELL or not (retired or (finding.at or start) < start)

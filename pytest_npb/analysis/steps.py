@@ -76,7 +76,8 @@ def _significant(logs: list[float], starts: list[int]) -> list[int]:
 
 def _dated(logs: list[float], starts: list[int]) -> list[int]:
     """Smoothing can move a step by a run, as beside a blip. The runs themselves say where it is."""
-    edges, dated = [0, *starts, len(logs)], []
+    edges = [0, *starts, len(logs)]
+    dated: list[int] = []
     for first, start, end in zip(edges, edges[1:], edges[2:], strict=False):
         before, after = statistics.median(logs[first:start]), statistics.median(logs[start:end])
         halfway, sign = (before + after) / 2, math.copysign(1, after - before)

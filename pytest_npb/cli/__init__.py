@@ -18,23 +18,10 @@ CANNOT_TELL = 2
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(
-        prog="pytest-npb", description="Checks a machine, and reads the results of pytest --npb."
-    )
-    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
-    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
-    arguments = sys.argv[1:] if arguments is None else arguments
-    names = [found.name for found in pkgutil.iter_modules(commands.__path__)]
-    # Only the command that was asked for is imported, which spares it the others' libraries.
-    for name in [name for name in names if name in arguments[:1]] or names:
-        command = importlib.import_module(f"{commands.__name__}.{name}")
-        subparser = subparsers.add_parser(name, help=command.__doc__, description=command.__doc__)
-        command.add_arguments(subparser)
-        subparser.set_defaults(run=command.run)
     try:
-        options = parser.parse_args(arguments)
+        options = _parse(sys.argv[1:] if arguments is None else arguments)
         status: int = options.run(options)
-        sys.stdout.flush()
+        print(end="", flush=True)  # unlike `flush`, this bears a closed stdout
     except KeyboardInterrupt:
         return 130
     except Exception as error:  # a traceback would exit 1, which means that something was found
@@ -43,13 +30,29 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return status
 
 
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="pytest-npb", description="Checks a machine, and reads the results of pytest --npb."
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    names = [found.name for found in pkgutil.iter_modules(commands.__path__)]
+    # Only the command that was asked for is imported, which spares it the others' libraries.
+    for name in [name for name in names if name in arguments[:1]] or names:
+        command = importlib.import_module(f"{commands.__name__}.{name}")
+        subparser = subparsers.add_parser(name, help=command.__doc__, description=command.__doc__)
+        command.add_arguments(subparser)
+        subparser.set_defaults(run=command.run)
+    return parser.parse_args(arguments)
+
+
 def _report(error: Exception) -> None:
     with contextlib.suppress(OSError):  # stderr may be on the same full disk
         if isinstance(error, FileError | pytest.UsageError):
             commands.complain(str(error))
         elif not isinstance(error, BrokenPipeError):  # as after `| head`
             commands.complain(f"{type(error).__name__}: {error}")
-    for stream in (sys.stdout, sys.stderr):
+    for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()
         except OSError:  # Python would try again as it exits, and change the exit status

@@ -9,6 +9,8 @@ import pytest
 
 from npb_kernels.devices import CannotTime, DeviceError, DeviceUnavailable, Unsupported
 
+from ..analysis.digests import against_baseline
+from ..analysis.findings import Kind
 from ..analysis.gate import takes_wanted
 from ..measure.memory import DoesNotFit
 from ..measure.programs import NoProgram
@@ -40,6 +42,12 @@ class TimedTest:
         self.result = self._blank = blank
 
     def begin(self) -> None:
+        """A rerun starts afresh, unless the answer was wrong, if only by the baseline's digest."""
+        if self.context.gate and self.result.takes:
+            for finding in against_baseline([self.result], self.context.gate.baseline):
+                if finding.kind == Kind.WRONG:
+                    failed = self.result.without_timing(FAILED, finding.cause)
+                    self.result = dataclasses.replace(failed, wrong=True)
         if not self.result.wrong:
             self.result = dataclasses.replace(self._blank, measured_at=now())
         self.waiting = self.context.progress(self.result.name)

@@ -223,3 +223,21 @@ def test_a_name_in_a_baseline_stays_text_in_pytests_output(project, box, damaged
     lines = result.outlines + result.errlines
     assert any("error" in line and "b ##" in line for line in lines)
     assert not [e for e in lines if e.strip().startswith("::") or "\x1b" in e or "##[" in e]
+
+
+def test_a_digest_that_differs_from_the_baselines_gets_no_second_chance(project, box):
+    record(project, CG)
+    box.set(cards=[{"bits": 2}])
+    assert project.run(f"{CG} --npb-compare --reruns 1").ret == 1
+    assert len(box.events("start")) == 1
+    assert project.last_run.results[-1].wrong
+
+
+@pytest.mark.parametrize("more", ["--npb-baseline=base.json --npb-anonymous", "-n auto"])
+def test_a_vanished_card_is_missed_however_the_gate_is_run(project, box, more):
+    options = f"{CG} --npb-device=all {more}"
+    box.set(cards=[{}, {}])
+    assert project.run(f"{options} --npb-save-baseline").ret == 0
+    box.set(cards=[{}])
+    result = project.run(f"{options} --npb-compare")
+    assert (result.ret, "Card missing" in said(result)) == (1, True)

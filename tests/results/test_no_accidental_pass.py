@@ -401,3 +401,25 @@ def test_a_file_that_exhausts_the_memory_is_named(command, monkeypatch):
     monkeypatch.setattr("pytest_npb.storage.files._parse", parse)
     done = command("history", saved(Path("a.json"), result()))
     assert (done.status, "a.json: too large for the memory" in done.err) == (2, True)
+
+
+def test_a_broken_installation_is_not_taken_for_a_regression(command, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pytest_npb.cli.commands.compare", None)
+    done = command("compare", "a.json", "b.json")
+    assert (done.status, done.err[:31]) == (2, "pytest-npb: ModuleNotFoundError")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+def test_a_closed_stdout_is_not_taken_for_a_regression(tmp_path):
+    sides = saved(tmp_path / "a.json", result()), saved(tmp_path / "b.json", result())
+    line = ["sh", "-c", '"$@" >&-', "sh", *COMMAND, "compare", *sides]
+    done = subprocess.run(line, stderr=subprocess.PIPE, cwd=tmp_path)
+    assert done.returncode != 1
+    assert b"Traceback" not in done.stderr
+
+
+def test_an_import_does_not_replace_a_run_that_has_no_result_yet(command):
+    log = Path("cg.log")
+    log.write_text("")
+    done = command("import", log, "--output", run("killed.json", complete=False))
+    assert (done.status, "so it is not replaced" in done.err) == (2, True)

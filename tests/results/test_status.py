@@ -226,3 +226,13 @@ def test_what_was_slowed_on_purpose_is_no_slowdown_in_the_history(command):
     stored(STORE, nightly(1, 1, 10, change))
     found = json.loads(command("history", "--format=json").out)["findings"]
     assert [each["kind"] for each in found] == ["other step"]
+
+
+@pytest.mark.parametrize(("opened", "found"), [(True, []), (False, [("failed", ["node0 gpu0"])])])
+def test_a_users_own_test_counts_only_if_its_card_could_not_be_opened(command, opened, found):
+    def fail(each):
+        each = each.without_timing("failed", "It failed")
+        return each if opened else replace(each, environment=None, place=each.where.place)
+
+    stored(STORE, nightly(1, 1, 3, on("n0g0", [2], fail), cases=["test_a.py::test_b"]))
+    assert kinds(command)[1] == found
