@@ -15,7 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
@@ -60,14 +60,21 @@ def run_pytest(folder: Path, *arguments: str, delayed: bool = False) -> Session:
     )
 
 
+def _listed(messages: Iterable[str]) -> str:
+    return "".join(f"\n      {message}" for message in messages)
+
+
 def check_driver(folder: Path, runs: int) -> Iterator[Finding]:
     baseline = run_pytest(folder, "--npb-bench=driver", "--npb-save-baseline")
-    yield not baseline.failed, f"the baseline took {baseline.seconds:.0f} s {baseline.failed}"
+    yield (
+        not baseline.failed,
+        f"the baseline took {baseline.seconds:.0f} s{_listed(baseline.failed.values())}",
+    )
     gated = [run_pytest(folder, "--npb-bench=driver", "--npb-compare") for _ in range(runs)]
     longest = max(each.seconds for each in gated)
     yield longest < MAX_DRIVER_SECONDS, f"a gated run took at most {longest:.0f} s"
     alarms = [message for each in gated for message in each.failed.values()]
-    yield not alarms, f"{runs} unchanged runs gave {len(alarms)} false alarms {alarms}"
+    yield not alarms, f"{runs} unchanged runs gave {len(alarms)} false alarms{_listed(alarms)}"
     for name, median in baseline.medians.items():
         changes = [each.medians[name] / median - 1 for each in gated if name in each.medians]
         print(f"      {name:26}{median * 1e3:9.4f} ms {min(changes):+7.1%} to {max(changes):+.1%}")
@@ -81,7 +88,10 @@ def check_driver(folder: Path, runs: int) -> Iterator[Finding]:
 
 def check_ptx(folder: Path, runs: int) -> Iterator[Finding]:
     done = run_pytest(folder, "--npb-class=A,C", "--npb-mode=graph", "--npb-ptx", "-k", "ptx")
-    yield len(done.passed) == 16, f"{len(done.passed)} of 16 verified as PTX {done.failed}"
+    yield (
+        len(done.passed) == 16,
+        f"{len(done.passed)} of 16 verified as PTX{_listed(done.failed.values())}",
+    )
 
 
 def check_baseline(folder: Path, runs: int) -> Iterator[Finding]:

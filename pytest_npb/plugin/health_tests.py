@@ -56,7 +56,7 @@ class CardTest(pytest.Item):
         self.result = HealthResult(self.result.name, place=Place(platform.node(), self.device.slot))
         self.waiting = self.context.progress(self.name.removeprefix("test_npb[")[:-1])
         try:
-            with explaining(self.context, self.device):
+            with explaining(self.context, self.device, self.nodeid):
                 where = pool.describe(self.device, self.waiting)
                 self.result = dataclasses.replace(self.result, environment=where, place=None)
                 with (

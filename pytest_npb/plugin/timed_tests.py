@@ -24,7 +24,8 @@ from .context import Context
 from .ids import TEST_ID
 
 TIMED_TEST = pytest.StashKey["TimedTest"]()
-EXPLAINED = pytest.StashKey[set[DeviceChoice]]()  # unusable devices whose fault has been shown
+# For each unusable device, the test that fails with its fault. The others are skipped.
+EXPLAINED = pytest.StashKey[dict[DeviceChoice, str]]()
 
 
 class TimedTest:
@@ -60,7 +61,7 @@ class TimedTest:
             yield
 
     def explaining(self) -> contextlib.AbstractContextManager[None]:
-        return explaining(self.context, self.device)
+        return explaining(self.context, self.device, self.result.name)
 
     def measure(self, measure_take: Callable[[Rounds], Result]) -> None:
         rounds = self.context.rounds(self.device)
@@ -111,17 +112,16 @@ class TimedTest:
 
 
 @contextlib.contextmanager
-def explaining(context: Context, device: DeviceChoice) -> Iterator[None]:
+def explaining(context: Context, device: DeviceChoice, test: str) -> Iterator[None]:
     try:
         yield
     except (DoesNotFit, NoProgram, Unsupported) as error:
         raise skip(str(error)) from None
     except (CannotTime, DeviceError, WrongResult) as error:
         if isinstance(error, DeviceUnavailable):
-            explained = context.config.stash.setdefault(EXPLAINED, set())
-            if device in explained:
+            explained = context.config.stash.setdefault(EXPLAINED, {})
+            if explained.setdefault(device, test) != test:  # a rerun of that one fails again
                 raise skip("the device cannot be used: see the first failure") from None
-            explained.add(device)
         raise pytest.fail.Exception(str(error), pytrace=False) from None
 
 

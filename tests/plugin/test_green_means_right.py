@@ -122,9 +122,16 @@ def test_own(gpu_benchmark):
     assert next(answers) == 42
 """
     )
-    assert project.run("--npb-device=emulated --reruns 1").ret == 1
+    assert project.run("--npb-device=emulated --reruns 1", own_process=True).ret == 1
 
 
+def test_a_rerun_does_not_turn_an_unusable_device_into_a_skip(project, box):
+    box.set(cards=[{"fault": "fell off the bus"}])
+    project.pytester.makepyfile("def test_own(gpu_benchmark): gpu_benchmark(lambda: None)")
+    assert project.run("--npb-device=0 --reruns 1").ret == 1
+
+
+@pytest.mark.linux
 def test_ctrl_c_leaves_the_old_baseline_as_it_was(project, box):
     record(project, "--npb-bench=cg")
     before = baselines(project)
