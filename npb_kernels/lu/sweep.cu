@@ -74,9 +74,10 @@ __device__ void relax(const Tile<Direction>& tile, int rank, Shared& shared) {
   sync_with(0);
   State state = State::load(u), residual = State::load(work), along_z = {};
   sync_with(1 % MOVERS);
+  constexpr int kTurns = MOVERS;  // nvcc expands no macro in a pragma
   while (step < tile.steps) {
-#pragma unroll(MOVERS)
-    for (int turn = 0; turn < MOVERS; ++turn) {
+#pragma unroll kTurns
+    for (int turn = 0; turn < kTurns; ++turn) {
       if (step++ == tile.steps) return;
 
       // Solve.
@@ -159,5 +160,4 @@ __global__ void __launch_bounds__(THREADS, 1)
     relax<Direction, KeepCorrection>(tile, threadIdx.x, shared);
   else if (warp < kSchedulers || warp >= kSchedulers + kIdleWarps)
     move<Direction, KeepCorrection>(tile, mover, lane, shared, u, work, halos);
-  __syncthreads();  // compute-sanitizer loses count of named barriers once a warp has ended
 }
