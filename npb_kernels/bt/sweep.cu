@@ -1,184 +1,171 @@
 // One of BT's three sweeps (NPB's x_solve, y_solve, z_solve) and, along z, the update (add).
 //
 // Two threads share a line. They eliminate from its ends, building the blocks as they go, meet in
-// the middle and substitute back. The factors, 240 bytes a point, would be most of the traffic, so
-// only every SEGMENT-th is stored, and the rest are computed again into shared memory.
+// the middle and substitute back. The factors, 240 bytes a point, would be most of the traffic. So
+// those next to the middle are kept on chip, and the others are computed again on the way back, a
+// segment at a time, from checkpoints.
+//
+// Constants (-D):
+//   KEPT          segments next to the middle whose factors are kept
+//   ON_CHIP       whether they are kept in shared memory; if not, all are, in `scratch`
+//   SPACING       segments from one checkpoint to the next: 1 or 2
+//   SHARED_BYTES  of dynamic shared memory
+//   and those of elimination.cuh and lines.cuh
 
-#include "bt/blocks.cuh"
+#include "bt/elimination.cuh"
+#include "bt/lines.cuh"
 
-constexpr double kViscous = DT * kSecondDifference, kInviscid = DT * kFirstDifference;
-constexpr int kMost = kInner / 2;  // points between an end and the middle one
-constexpr int kSegments = ceil_div(kMost, SEGMENT);
+constexpr int kRecomputed = kSegments - KEPT;  // segments
+constexpr int kFirstKept = kRecomputed * SEGMENT;
+constexpr int kFactors = KEPT * SEGMENT - 1;  // the last point needs none
+static_assert(ON_CHIP || kRecomputed == 0);
 
-// After elimination, a point's x is `solution` + `inverse` (what the next point's x adds to it).
-struct Factor {
-  Matrix inverse;
-  State solution;
-};
-
-// A warp's factors for one step, interleaved so that its lanes move 16 adjacent bytes each.
-struct Factors {
-  static constexpr int kPairs = sizeof(Factor) / sizeof(double2);
+// A block row for each lane, interleaved so that the lanes move 16 adjacent bytes each.
+struct Slot {
+  static constexpr int kPairs = BlockRow::kElements / 2;
   double2 pairs[kPairs][kWarpSize];
 
-  static __device__ double& element(Factor& factor, int i) {
-    return i < 25 ? factor.inverse[i / 5][i % 5] : factor.solution[i - 25];
-  }
-  __device__ void put(Factor factor) {
+  __device__ void put(BlockRow row) {
 #pragma unroll
     for (int i = 0; i < kPairs; ++i)
-      pairs[i][threadIdx.x] = {element(factor, 2 * i), element(factor, 2 * i + 1)};
+      pairs[i][threadIdx.x] = {row.element(2 * i), row.element(2 * i + 1)};
   }
-  __device__ Factor get() const {
-    Factor factor;
+  __device__ BlockRow get() const {
+    BlockRow row;
 #pragma unroll
     for (int i = 0; i < kPairs; ++i) {
       const double2 pair = pairs[i][threadIdx.x];
-      element(factor, 2 * i) = pair.x;
-      element(factor, 2 * i + 1) = pair.y;
+      row.element(2 * i) = pair.x;
+      row.element(2 * i + 1) = pair.y;
     }
-    return factor;
+    return row;
   }
 };
+static_assert(kStages * sizeof(Stage) + ON_CHIP * kFactors * sizeof(Slot) == SHARED_BYTES);
 
-// A point's equation, with the points before it eliminated: matrix x = value + the next one's part.
-struct Equation {
-  Matrix matrix;
-  State value;
-
-  __device__ Factor factor() {
-    matrix.invert();
-    return {matrix, matrix * value};
-  }
-};
-
-// The last point that was eliminated.
-struct Front {
-  Factor factor;
-  Gas gas;
-};
-
-// One thread's half of a line. Points are counted from its end.
+// One thread's half of a line.
 template <int Axis>
 class HalfLine {
  public:
-  __device__ HalfLine(double* u, double* work, int line, bool reversed)
-      : step_(reversed ? -kStride<Axis> : kStride<Axis>),
-        count_(kInner % 2 ? kMost : kMost - reversed),
-        inviscid_(reversed ? -kInviscid : kInviscid),
-        writes_(line < kInner * kInner) {
-    line = min(line, kInner * kInner - 1);
-    const int along = reversed ? kInner : 1, near = 1 + line % kInner, far = 1 + line / kInner;
-    const Index end = Axis == 0   ? offset_of(along, near, far)
-                      : Axis == 1 ? offset_of(near, along, far)
-                                  : offset_of(near, far, along);
-    u_ = u + end;
-    work_ = work + end;
-  }
+  __device__ HalfLine(const Lines<Axis>& lines, Slot* factors, Slot* checkpoints)
+      : lines_(lines), front_(lines.reversed()), factors_(factors), checkpoints_(checkpoints) {}
 
-  __device__ void solve(Factors* checkpoints, Factors* recomputed) {
-    Front front = {{}, Gas(state(0))};
-    eliminate_points(front, 0, count_, [&](int point, const Factor& factor) {
-      if (point % SEGMENT == 0) checkpoints[point / SEGMENT].put(factor);
-    });
-    State coupling = solve_middle(front);
-#pragma unroll 1
-    for (int segment = kSegments - 1; segment >= 0; --segment) {
-      const int first = segment * SEGMENT, end = min(first + SEGMENT, count_);
-      if (first >= end) continue;
-      front = {checkpoints[segment].get(), Gas(state(first))};
-      if (SEGMENT > 1) {
-        recomputed[0].put(front.factor);
-        eliminate_points(front, first + 1, end, [&](int point, const Factor& factor) {
-          if (point + 1 < end) recomputed[point - first].put(factor);
-        });
-      }
-#pragma unroll 1
-      for (int point = end - 1;; --point) {
-        const State before = state(max(point - 1, first));
-        const State x = front.factor.solution + front.factor.inverse * coupling;
-        coupling = finish(point, front.gas, x, true);
-        if (SEGMENT == 1 || point == first) break;
-        front = {recomputed[point - 1 - first].get(), Gas(before)};
-      }
-    }
+  __device__ void solve() {
+    eliminate_forward();
+    substitute_back(front_.solve_middle(threadIdx.x ^ kLines));
   }
 
  private:
-  double *u_, *work_;
-  const Index step_;
-  const int count_;
-  const double inviscid_;
-  const bool writes_;  // spare lanes of the last warp repeat its last line
+  Lines<Axis> lines_;
+  Elimination<Axis> front_;
+  Slot *const factors_, *const checkpoints_;
 
-  __device__ State state(int point) const { return State::load(u_ + point * step_); }
-  __device__ State value(int point) const { return State::load(work_ + point * step_); }
+  // The equation of a segment's first point is saved in the last segment that is not kept, in every
+  // SPACING-th before it, and in the first.
+  static __device__ bool has_checkpoint(int segment) {
+    return segment == 0 || (kRecomputed - 1 - segment) % SPACING == 0;
+  }
 
-  // Moves the front over points [first, end). Each is read while the one before is worked on.
-  template <class Keep>
-  __device__ void eliminate_points(Front& front, int first, int end, Keep keep) const {
-    State next_state = state(first), next_value = value(first);
+  __device__ void eliminate_forward() {
+    __syncwarp();  // the last group's results have left the stages
+    lines_.fetch(0);
+    lines_.swap_stages_and_fetch(1);
+    front_.start(lines_.state(0), lines_.right_side(0));
+    if (kRecomputed > 0) checkpoints_[0].put(front_.equation());
 #pragma unroll 1
-    for (int point = first; point < end; ++point) {
-      const Gas gas(next_state);
-      const State right = next_value;
-      if (point + 1 < end) {
-        next_state = state(point + 1);
-        next_value = value(point + 1);
+    for (u32 point = 1; point < kFirstKept + 1; ++point) {
+      const int segment = point / SEGMENT;
+      if (point % SEGMENT == 0) lines_.swap_stages_and_fetch(segment + 1);
+      advance(point);
+      if (point % SEGMENT == 0 && segment < kRecomputed && has_checkpoint(segment))
+        checkpoints_[segment].put(front_.equation());
+    }
+#pragma unroll 1
+    for (u32 point = kFirstKept + 1; point < kHalfPoints; ++point) {
+      if (KEPT > 1 && point % SEGMENT == 0) lines_.swap_stages_and_fetch(point / SEGMENT + 1);
+      advance<true>(point, factors_ + (point - 1 - kFirstKept));
+    }
+  }
+
+  // `x` is that of the half's last point. The stages still hold the last two segments.
+  __device__ void substitute_back(State x) {
+    BlockRow checkpoint = {};  // read one segment ahead
+#pragma unroll 1
+    for (int segment = kSegments - 1; segment >= 0; --segment) {
+      const Slot* factors = factors_ + max(segment - kRecomputed, 0) * SEGMENT;
+      if (segment < kRecomputed) {
+        const State coupling = front_.coupling(lines_.state(0), x);
+        recompute(segment, checkpoint);
+        x = front_.solve(coupling);
+      } else if (KEPT > 1 && segment < kSegments - 1) {
+        lines_.swap_stages_and_fetch(segment - 1, /*with_right_sides=*/kRecomputed > 0);
+        x = factors[SEGMENT - 1].get().substitute(x);
       }
-      front = {eliminate(front, gas, right, 1).factor(), gas};
-      keep(point, front.factor);
+      if (kRecomputed > 0 && segment == kRecomputed) checkpoint = checkpoints_[segment - 1].get();
+      x = substitute(segment, factors, x);
     }
   }
 
-  // Each end brings half of the middle point's own terms, and both solve for it.
-  __device__ State solve_middle(const Front& front) const {
-    const Gas gas(state(count_));
-    Equation equation = eliminate(front, gas, value(count_), 0.5);
-    for (int i = 0; i < kComponents; ++i) {
-      equation.value[i] += __shfl_xor_sync(kAllLanes, equation.value[i], 1);
-      for (int j = 0; j < kComponents; ++j)
-        equation.matrix[i][j] += __shfl_xor_sync(kAllLanes, equation.matrix[i][j], 1);
+  // Makes a segment current, and eliminates up to its last point again. One without a checkpoint is
+  // reached through the segment before, which was fetched first and stays in the other stage.
+  __device__ void recompute(int segment, BlockRow& checkpoint) {
+    const int earlier = segment - (segment > 1 ? SPACING : 1);  // the next with a checkpoint
+    lines_.swap_stages_and_fetch(has_checkpoint(segment) ? earlier : segment);
+    front_.resume(lines_.state(0), checkpoint);
+    if (!has_checkpoint(segment)) {
+#pragma unroll 1
+      for (int i = 1; i <= SEGMENT; ++i) {
+        if (i == SEGMENT) lines_.swap_stages();
+        advance((segment - 1) * SEGMENT + i);
+      }
+    } else if (earlier >= 0) {
+      checkpoint = checkpoints_[earlier].get();
     }
-    __syncwarp();  // both have read the point that one now writes
-    return finish(count_, gas, equation.factor().solution, step_ > 0);
+#pragma unroll 1
+    for (int i = 1; i < SEGMENT; ++i) advance<true>(segment * SEGMENT + i, factors_ + i - 1);
   }
 
-  // The equation of the point after the front. `share` scales the point's own terms.
-  __device__ Equation eliminate(const Front& front, const Gas& gas, const State& value,
-                                double share) const {
-    constexpr double kOwn = kViscous * kDiffusion<Axis>;
-    const Jacobian<Axis> onward(front.gas, kOwn, inviscid_, kViscous);
-    const Jacobian<Axis> back(gas, -kOwn, inviscid_, -kViscous);
-    Equation equation = {
-        Jacobian<Axis>::viscous_part(gas, share * (1 + 2 * kOwn), share * 2 * kViscous),
-        onward.add_product(share * value, front.factor.solution)};
+  // Moves on to a point of the current segment, and may keep the factor of the one before.
+  template <bool Keep = false>
+  __device__ void advance(u32 point, Slot* slot = nullptr) {
+    const int i = point % SEGMENT;
+    const BlockRow factor = front_.advance(lines_.state(i), lines_.right_side(i));
+    if (Keep) slot->put(factor);
+    if (kPadding > 0 && point == kPadding && lines_.reversed())  // the line really starts here
+      front_.start(lines_.state(i), lines_.right_side(i));
+  }
+
+  // Stores the current segment's results. Takes its last point's x, and returns its first point's.
+  __device__ State substitute(int segment, const Slot* factors, State x) const {
+    State results[SEGMENT];  // written together, so that no read waits for a write
 #pragma unroll
-    for (int j = 0; j < kComponents; ++j) {
-      State column;
-      for (int i = 0; i < kComponents; ++i) column[i] = equation.matrix[i][j];
-      column = onward.add_product(column, back.column_after(front.factor.inverse, j));
-      for (int i = 0; i < kComponents; ++i) equation.matrix[i][j] = column[i];
+    for (int i = SEGMENT - 1; i >= 0; --i) {
+      if (i < SEGMENT - 1) x = factors[i].get().substitute(x);
+      const Gas gas(lines_.state(i));
+      results[i] = Axis == 2 ? gas.u + Basis(gas) * x : Basis(gas) * x;
     }
-    return equation;
-  }
-
-  // Stores a point's x, and returns what that adds to the equation of the point before it.
-  __device__ State finish(int point, const Gas& gas, const State& x, bool owned) const {
-    if (writes_ && owned)
-      (Axis == 2 ? gas.u + x : x).store((Axis == 2 ? u_ : work_) + point * step_);
-    return flux_change<Axis>(gas, Perturbation(gas, x), kViscous * kDiffusion<Axis>, -inviscid_,
-                             kViscous);
+#pragma unroll
+    for (int i = 0; i < SEGMENT; ++i) lines_.set_result(i, results[i]);
+    lines_.store_results(segment);
+    return x;
   }
 };
 
-// A block is one warp. It has its own checkpoints, and uses them again for each set of lines.
+// Warps that share a scheduler are slower than the others, so further groups go by ticket. Each
+// group ends with one, which leaves the counter at zero.
+__device__ inline int next_group(u32* counter) {
+  if (gridDim.x == kGroups) return kGroups;
+  const u32 ticket = threadIdx.x == 0 ? atomicInc(counter, kGroups - 1) : 0;
+  return gridDim.x + __shfl_sync(kAllLanes, ticket, 0);
+}
+
+// A block is one warp. It has its own part of `scratch`, and uses it again for each group of lines.
 template <int Axis>
-__global__ void __launch_bounds__(kWarpSize, RESIDENT)
-    sweep(double* u, double* work, Factors* checkpoints) {
-  constexpr int kLines = kWarpSize / 2;
-  for (int first = blockIdx.x * kLines; first < kInner * kInner; first += gridDim.x * kLines) {
-    HalfLine<Axis> half(u, work, first + threadIdx.x / 2, threadIdx.x % 2);
-    half.solve(checkpoints + i64(blockIdx.x) * kSegments, dynamic_shared<Factors>());
-  }
+__global__ void __launch_bounds__(kWarpSize, 1)
+    sweep(double* u, double* work, Slot* scratch, u32* counter) {
+  Stage* const stages = dynamic_shared<Stage>();
+  scratch += i64(blockIdx.x) * (ON_CHIP ? kRecomputed : kFactors);
+  Slot* const factors = ON_CHIP ? reinterpret_cast<Slot*>(stages + kStages) : scratch;
+  for (int group = blockIdx.x; group < kGroups; group = next_group(counter))
+    HalfLine<Axis>(Lines<Axis>(u, work, group, stages), factors, scratch).solve();
 }

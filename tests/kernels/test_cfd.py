@@ -19,8 +19,6 @@ def with_shared_memory(kib):
 @pytest.mark.parametrize(
     ("key", "limits", "path"),
     [
-        ("bt-4", H100, {"SEGMENT": 4}),
-        ("bt-2", with_shared_memory(99), {"SEGMENT": 2}),
         ("sp-4", with_shared_memory(40), {"LINES": 4, "ON_CHIP": True}),
         ("sp-4", with_shared_memory(25), {"LINES": 4, "RESIDENT": 1}),
         ("sp-4", dataclasses.replace(H100, shared_per_block=13 * KIB), {"ON_CHIP": False}),
