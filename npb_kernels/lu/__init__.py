@@ -41,7 +41,7 @@ class Shape(NamedTuple):
         plane = self.x * self.y * POINT_BYTES
         halo = round_up((self.y + 1) * self.x * 8, 128) + round_up(self.x * POINT_BYTES, 128)
         stages = self.movers * self.fetches + 2
-        return stages * 2 * (plane + halo) + 4 * plane + 16
+        return stages * 2 * (plane + halo) + 4 * plane + 8 * self.movers + 16
 
 
 WIDE = Shape(16, 8, movers=4, fetches=2)  # for memory's rate: long rows, and far ahead

@@ -28,9 +28,6 @@
 constexpr int kSchedulers = 4, kRelaxingWarps = kCells / kWarpSize;
 constexpr int kIdleWarps = THREADS / kWarpSize - kRelaxingWarps - MOVERS;
 
-// The barrier between the relaxing warps and the mover whose turn it is.
-__device__ inline void sync_with(int mover) { sync_named<kCells + kWarpSize, MOVERS>(mover); }
-
 template <class T>
 __device__ inline T* shifted(T* pointer, int bytes) {
   return reinterpret_cast<T*>(reinterpret_cast<char*>(pointer) + bytes);
@@ -71,9 +68,9 @@ __device__ void relax(const Tile<Direction>& tile, int rank, Shared& shared) {
 
   int step = 0, z = tile.plane(0) - (tile.left + a) - (tile.front + b);
   int stage = 0, parity = 0;  // in bytes
-  sync_with(0);
+  shared.turns.sync(0);
   State state = State::load(u), residual = State::load(work), along_z = {};
-  sync_with(1 % MOVERS);
+  shared.turns.sync(1 % MOVERS);
   constexpr int kTurns = MOVERS;  // nvcc expands no macro in a pragma
   while (step < tile.steps) {
 #pragma unroll kTurns
@@ -101,12 +98,14 @@ __device__ void relax(const Tile<Direction>& tile, int rank, Shared& shared) {
       along_z = point.template outflow<2>(d);
       if (!is_interior(z)) along_z = {};
 
-      // Read ahead.
+      // Read ahead, while the barrier completes.
+      const int mover = (turn + 2) % MOVERS;
+      const u64 token = shared.turns.arrive(mover);
       stage = stage == (kStages - 1) * sizeof(Stage) ? 0 : stage + sizeof(Stage);
       state = State::load(shifted(u, stage));
       residual = State::load(shifted(work, stage));
       z += Direction;
-      sync_with((turn + 2) % MOVERS);
+      shared.turns.wait(mover, token);
     }
   }
 }
@@ -142,7 +141,7 @@ __device__ void move(const Tile<Direction>& tile, int mover, int lane, Shared& s
     inflow.advance();
     wait_for_copies<FETCHES - 1>();
     skip_barriers(min(coming + 1, MOVERS - 1));
-    sync_with(mover);
+    shared.turns.sync(mover);
   }
 }
 
@@ -150,7 +149,10 @@ template <int Direction, bool KeepCorrection = false>
 __global__ void __launch_bounds__(THREADS, 1)
     sweep(double* u, double* work, WordPair* halos, u32* tickets) {
   Shared& shared = *dynamic_shared<Shared>();
-  if (threadIdx.x == 0) shared.ticket = atomicInc(tickets, kTilesX * kTilesY - 1);
+  if (threadIdx.x == 0) {
+    shared.ticket = atomicInc(tickets, kTilesX * kTilesY - 1);
+    shared.turns.initialise();
+  }
   __syncthreads();
 
   const Tile<Direction> tile(shared.ticket);

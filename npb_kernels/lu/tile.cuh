@@ -68,8 +68,9 @@ struct Stage {
 constexpr int kStages = MOVERS * FETCHES + 2;
 
 struct Shared {
-  Stage stages[kStages];  // a ring
-  Flows flows[2];         // into the even and the odd steps
+  Stage stages[kStages];                       // a ring
+  Flows flows[2];                              // into the even and the odd steps
+  Barriers<kCells + kWarpSize, MOVERS> turns;  // of the relaxing warps with each mover
   alignas(16) int ticket;
 
   __device__ Stage& stage(int step) { return stages[u32(step + kStages) % kStages]; }
