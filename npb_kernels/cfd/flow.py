@@ -50,13 +50,15 @@ def choose_tiling(inner: int, planes: int, limits: Limits) -> Tiling:
 
 
 class Flow:
-    def __init__(self, n: int, dt: float, limits: Limits, *, skewed: bool = False) -> None:
+    def __init__(
+        self, n: int, dt: float, limits: Limits, *, skewed: bool = False, alignment: int = 4
+    ) -> None:
         self.inner = n - 2
         self.points = self.inner**3
         self.field_bytes = self.points * POINT_BYTES
         self._dt = float(dt)
-        doubles = (n * n * round_up(n, 4) + 8) * COMPONENTS
-        self._layout = {"N": n, "SKEWED": skewed, "FIELD_DOUBLES": doubles}
+        doubles = (n * n * round_up(n, alignment) + 2 * alignment) * COMPONENTS
+        self._layout = {"N": n, "SKEWED": skewed, "ALIGNMENT": alignment, "FIELD_DOUBLES": doubles}
         self.u = Buffer("u", doubles)
         self.work = Buffer("work", doubles)  # dt times the residual, which becomes the correction
         self.counter = Buffer("counter", 1, np.uint32, digest="exact")  # zero between launches

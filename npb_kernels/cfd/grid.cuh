@@ -2,6 +2,12 @@
 //
 // A point's five components are adjacent, then x, y and planes follow. A plane is a value of z; if
 // SKEWED, it is a value of (x + y + z) mod N, which makes each wavefront of LU's sweeps contiguous.
+//
+// Constants (-D):
+//   N              points along each axis
+//   SKEWED         see above
+//   ALIGNMENT      points of which a row's stride and the start of its interior are multiples
+//   FIELD_DOUBLES  in a field, with its padding
 #pragma once
 
 #include "include/intrinsics.cuh"
@@ -9,9 +15,10 @@
 constexpr int kInner = N - 2;  // interior points along an axis
 constexpr int kComponents = 5;
 
-// Each row's interior starts on a 32-byte sector: x = 1 is stored at a multiple of four points.
-constexpr int kRowPoints = round_up(N, 4), kLeadPoints = 3;
-constexpr i64 kFieldDoubles = (i64(N) * N * kRowPoints + 8) * kComponents;
+// Each row's interior starts on a 32-byte sector at the least, which takes a multiple of four
+// points.
+constexpr int kRowPoints = round_up(N, ALIGNMENT), kLeadPoints = ALIGNMENT - 1;
+constexpr i64 kFieldDoubles = (i64(N) * N * kRowPoints + 2 * ALIGNMENT) * kComponents;
 static_assert(kFieldDoubles == FIELD_DOUBLES);
 
 using Index = IndexFor<kFieldDoubles>;
@@ -46,20 +53,24 @@ struct Box {
 
   // Joins the thread's open group of asynchronous copies. May bring one double too many.
   __device__ void fetch(double* shared, const double* field) const {
-    for_each_piece([&](int near, i64 far, bool) { copy_async(shared + near, field + far); });
+    for_each_piece(shared, field, [](double* near, const double* far, int left) {
+      if (left > 0) copy_async(near, far);
+    });
   }
 
   // For a destination that is not shared memory.
   __device__ void load(double* copy, const double* field) const {
-    for_each_piece([&](int near, i64 far, bool) { move(copy + near, field + far); });
+    for_each_piece(copy, field, [](double* near, const double* far, int left) {
+      if (left > 0) move(near, far);
+    });
   }
 
   __device__ void store(double* field, const double* copy) const {
-    for_each_piece([&](int near, i64 far, bool whole) {
-      if (whole || N % 2 == 0)
-        move(field + far, copy + near);
-      else
-        field[far] = copy[near];
+    for_each_piece(copy, field, [](const double* near, double* far, int left) {
+      if (left > N % 2)
+        move(far, near);
+      else if (left > 0)
+        *far = *near;
     });
   }
 
@@ -68,19 +79,24 @@ struct Box {
     *reinterpret_cast<double2*>(to) = *reinterpret_cast<const double2*>(from);
   }
 
-  template <class Visit>
-  __device__ void for_each_piece(Visit visit) const {
+  // visit(near, far, doubles left in the run). A team of threads takes one run at a time, so that a
+  // thread's pieces lie at constant offsets from its first.
+  template <class Near, class Far, class Visit>
+  __device__ void for_each_piece(Near* near, Far* far, Visit visit) const {
     constexpr int kPerRun = ceil_div(Points * kComponents, 2);
-    // Where every run has its own threads, a thread's pieces lie at constant offsets.
-    constexpr int kTeam = Threads % Runs == 0 && Threads / Runs >= 4 ? Threads / Runs : 0;
-    constexpr int kRounds = kTeam ? ceil_div(kPerRun, kTeam) : ceil_div(Runs * kPerRun, Threads);
+    constexpr int kWarps = Threads < Runs * kWarpSize ? 1 : Threads / (Runs * kWarpSize);
+    constexpr int kTeam = kPerRun < kWarps * kWarpSize ? kPerRun : kWarps * kWarpSize;
+    constexpr int kTeams = Threads / kTeam;
+    const int team = u32(thread) / kTeam, start = 2 * (u32(thread) % kTeam);
+    const int end = team < kTeams ? min(end_run, Runs) - team : 0;
+    near += team * Pitch * kComponents + start;
+    far += team * run_stride + start;
 #pragma unroll 16
-    for (int round = 0; round < kRounds; ++round) {
-      const u32 width = kTeam ? kTeam : kPerRun, piece = thread + (kTeam ? 0 : round * Threads);
-      const int run = piece / width, at = 2 * (piece % width + round * kTeam);
-      if (first_run <= run && run < min(end_run, Runs) && at < points * kComponents)
-        visit(run * Pitch * kComponents + at, i64(run * run_stride) + at,
-              at + 1 < points * kComponents);
+    for (int run = 0; run < Runs; run += kTeams) {
+      const int left = first_run - team <= run && run < end ? points * kComponents - start : 0;
+#pragma unroll 16
+      for (int at = 0; at < Points * kComponents; at += 2 * kTeam)
+        visit(near + run * Pitch * kComponents + at, far + i64(run) * run_stride + at, left - at);
     }
   }
 };

@@ -1,22 +1,23 @@
 """SP: approximate factorisation, diagonalised into scalar pentadiagonal systems along each axis."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..cfd import Flow, FlowProblem
-from ..limits import KIB, Limits
-from ..plan import Buffer, Launch, Plan, ceil_div, round_up
+from ..limits import Limits
+from ..plan import Buffer, Plan, ceil_div
+from .tiling import choose_lag, choose_tiling, has_slow_fp64
 
-THREADS = 256
-SLOT_BYTES = 88  # a point's five waves and the two bands of its three systems
-SWEEP_FLOPS = (173, 154, 215)  # a point, along each axis
+ALIGNMENT = 16  # points, which starts each row on a line of the cache
+SWEEP_FLOPS = (176, 157, 216)  # a point, along each axis
+REPEATED_FLOPS = 33  # more, where each of three lanes factorises the system that they share
 
 
 @dataclass(frozen=True)
 class ScalarPentadiagonal(FlowProblem):
     name = "sp"
-    revision = 1
+    revision = 2
 
     @property
     def operations(self) -> float:
@@ -24,50 +25,62 @@ class ScalarPentadiagonal(FlowProblem):
         return self.niter * (881.174 * n**3 - 4683.91 * n**2 + 11484.5 * n - 19272.4)
 
     def plan(self, limits: Limits) -> Plan:
-        flow = Flow(self.n, self.dt, limits)
-        return flow.factorised_plan(self.niter, self._sweeps(flow, limits))
-
-    def _sweeps(self, flow: Flow, limits: Limits) -> list[Launch]:
-        pitch = round_up(flow.inner - 2, 4) + 2
-
-        def resident(lines: int) -> int:
-            shared = lines * pitch * SLOT_BYTES
-            fits = shared <= limits.shared_per_block
-            return limits.shared_per_multiprocessor // (shared + KIB) if fits else 0
-
-        # Eight lines fill the solving warps. A second block moves data while the first solves.
-        choices = [(8, 2), (4, 2), (4, 1)]
-        lines = next((lines for lines, blocks in choices if resident(lines) >= blocks), None)
-        on_chip = lines is not None
-        lines = lines or 16
-        workspace = lines * pitch * SLOT_BYTES
-        tiles = ceil_div(flow.inner, lines) * flow.inner
-        blocks = tiles if on_chip else min(tiles, 2 * limits.multiprocessors)
-        overflow = Buffer("overflow", 1 if on_chip else blocks * workspace, np.uint8)
+        flow = Flow(self.n, self.dt, limits, alignment=ALIGNMENT)
+        tiling = choose_tiling(flow.inner, limits)
+        lag = choose_lag(tiling, limits)
+        running = tiling.resident * limits.multiprocessors
+        fits_l2 = 3 * flow.field_bytes <= limits.l2_bytes
+        # Below eight lines, three lanes share a system. One can factorise it for all, which is
+        # slower but saves arithmetic, if the halves of a line have as many pairs of points.
+        shared = tiling.lines < 8
+        owner_factorises = shared and has_slow_fp64(limits) and flow.inner % 4 != 1
+        repeated_flops = REPEATED_FLOPS if shared and not owner_factorises else 0
         source = flow.source(
             "sp/sweep.cu",
             DT=float(self.dt),
-            LINES=lines,
-            PITCH=pitch,
-            THREADS=THREADS,
-            RESIDENT=min(resident(lines), limits.threads_per_multiprocessor // THREADS, 4)
-            if on_chip
-            else 2,
-            ON_CHIP=on_chip,
-            WORKSPACE_BYTES=workspace,
+            LINES=tiling.lines,
+            PITCH=tiling.pitch,
+            THREADS=tiling.threads,
+            RESIDENT=tiling.resident,
+            ON_CHIP=tiling.on_chip,
+            WORKSPACE_BYTES=tiling.workspace_bytes,
+            PREFETCH_LAYERS=0 if fits_l2 else ceil_div(running, 8 * tiling.per_layer),
+            LAG_LAYERS=lag,
+            OWNER_FACTORISES=owner_factorises,
         )
-        return [
+        blocks = tiling.per_layer * flow.inner
+        shared_bytes, overflow_bytes = tiling.workspace_bytes, 1
+        if not tiling.on_chip:
+            blocks = min(blocks, running)
+            shared_bytes, overflow_bytes = 0, blocks * tiling.workspace_bytes
+        overflow = Buffer("overflow", overflow_bytes, np.uint8)
+        sweeps = [
             source.launch(
                 f"sweep<{axis}>",
                 blocks,
-                THREADS,
+                tiling.threads,
                 *(flow.u, flow.work, overflow),
-                shared_bytes=workspace if on_chip else 0,
+                shared_bytes=shared_bytes,
                 traffic=3 * flow.field_bytes,
-                flops=flops * flow.points,
+                flops=(flops + repeated_flops) * flow.points,
             )
             for axis, flops in enumerate(SWEEP_FLOPS)
         ]
+        if not lag:
+            return flow.factorised_plan(self.niter, sweeps)
+
+        finished = Buffer("finished", self.n, np.int32, digest="exact")
+        along_x_and_y = source.launch(
+            "sweep_x_and_y",
+            2 * tiling.per_layer * (flow.inner + lag),
+            tiling.threads,
+            *(flow.u, flow.work, flow.counter, finished),
+            shared_bytes=shared_bytes,
+            traffic=4 * flow.field_bytes,  # of six: L2 serves two thirds of the second sweep's
+            flops=sweeps[0].flops + sweeps[1].flops,
+        )
+        plan = flow.factorised_plan(self.niter, [along_x_and_y, sweeps[2]])
+        return replace(plan, reset=[*plan.reset, source.launch("clear_counts", 1, 256, finished)])
 
 
 PROBLEM = ScalarPentadiagonal

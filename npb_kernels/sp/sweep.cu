@@ -1,161 +1,151 @@
-// One of SP's three sweeps (NPB's x_solve, y_solve, z_solve), with the changes of variable around
-// it (txinvr, ninvr, pinvr, tzetar) and, along z, the update (add).
+// SP's three sweeps (NPB's x_solve, y_solve, z_solve), with the changes of variable around them
+// and, along z, the update (add). A block keeps a tile of whole lines on chip, so the factors
+// never reach memory. A layer is the plane of the grid that a tile lies in.
 //
-// Along an axis the equations split into five waves. Entropy and two shear waves move with the
-// gas, and two sound waves at its speed plus and minus that of sound: three systems a line.
-// A block keeps LINES whole lines on chip, so the factors never reach memory.
+// Constants (-D):
+//   DT                the time step
+//   LINES             in a tile: 2, 4 or 8
+//   PITCH             points from one line along x to the next, on chip
+//   THREADS           in a block
+//   RESIDENT          blocks on a multiprocessor
+//   ON_CHIP           whether a tile fits shared memory
+//   WORKSPACE_BYTES   what it takes
+//   PREFETCH_LAYERS   how far ahead a block asks L2 for data, or 0
+//   LAG_LAYERS        how far y follows x in `sweep_x_and_y`
+//   OWNER_FACTORISES  whether lanes that share a system have its factors from one of them
+//   and those of cfd/grid.cuh
 
 #include "sp/pentadiagonal.cuh"
+#include "sp/waves.cuh"
 
-// The order of a point's waves. The three that share a system are adjacent.
-constexpr int kEntropy = 0, kShear = 1, kSound = 3;
+constexpr int kTilesPerLayer = ceil_div(kInner, LINES);
 
-// A correction in the variables that the waves of every axis are sums of.
-struct Primitive {
-  double entropy;  // the change of density that the pressure does not account for
-  double velocity[3];
-  double sound;  // the change of pressure, over density times the speed of sound
-
-  template <int Axis>
-  static __device__ Primitive from_waves(const State& waves) {
-    Primitive change = {waves[kEntropy], {}, 0.5 * (waves[kSound] + waves[kSound + 1])};
-    change.velocity[Axis] = 0.5 * (waves[kSound] - waves[kSound + 1]);
-    for (int i = 0; i < 2; ++i) change.velocity[(Axis + 1 + i) % 3] = waves[kShear + i];
-    return change;
-  }
-
-  template <int Axis>
-  __device__ State waves() const {
-    return {entropy, velocity[(Axis + 1) % 3], velocity[(Axis + 2) % 3], sound + velocity[Axis],
-            sound - velocity[Axis]};
-  }
-};
-
-struct Acoustics : Gas {
-  double sound_speed, slowness;
-
-  __device__ explicit Acoustics(const State& state) : Gas(state) {
-    const double squared = kGamma * pressure * volume;
-    slowness = reciprocal_root(squared);
-    sound_speed = squared * slowness;
-  }
-
-  __device__ Primitive to_primitive(const State& change) const {
-    const Perturbation d(*this, change);
-    const double compression = d.pressure * slowness;
-    return {change[kDensity] - compression * slowness,
-            {d.velocity[0], d.velocity[1], d.velocity[2]},
-            compression * volume};
-  }
-
-  __device__ State to_conserved(const Primitive& d) const {
-    const double compression = d.sound * u[kDensity];
-    State change;
-    change[kDensity] = d.entropy + compression * slowness;
-    for (int i = 0; i < 3; ++i)
-      change[kMomentum + i] = u[kDensity] * d.velocity[i] + velocity[i] * change[kDensity];
-    change[kEnergy] = kinetic * change[kDensity] + u[kDensity] * dot(velocity, d.velocity) +
-                      compression * sound_speed * (1 / (kGamma - 1));
-    return change;
-  }
-};
-
-// Lines along x lie PITCH points apart, which staggers their banks. Others are interleaved.
+// Doubles from a point to the next along its line, and across the lines. Lines along x lie PITCH
+// points apart, which staggers their banks. Others are interleaved.
 template <int Axis>
 struct Layout {
   using Runs = Box<kInner, LINES, THREADS>;
-  static constexpr int kAlong = LINES, kAcross = 1;
+  static constexpr int kAlong = LINES * kComponents, kAcross = kComponents;
 };
 template <>
 struct Layout<0> {
   using Runs = Box<LINES, kInner, THREADS, PITCH>;
-  static constexpr int kAlong = 1, kAcross = PITCH;
+  static constexpr int kAlong = kComponents, kAcross = PITCH * kComponents;
 };
 
-constexpr int kSlots = LINES * PITCH;
-constexpr int kSlotsPerThread = ceil_div(kSlots, THREADS);
-constexpr int kUnroll = kSlotsPerThread <= 8 ? kSlotsPerThread : 1;
-
 struct Workspace {
-  double waves[kSlots * kComponents];
+  double waves[LINES * PITCH * kComponents];
   union {
-    double u[kSlots * kComponents];
-    double2 bands[3][kSlots];
+    double u[LINES * PITCH * kComponents];
+    double2 bands[3]
+                 [(kInner | 2) * LINES];  // interleaved, and padded to stagger the systems' banks
   };
 };
 static_assert(sizeof(Workspace) == WORKSPACE_BYTES);
 
-// Half a warp or more takes the systems with three right-hand sides, and other warps the rest.
+// A thread takes one end of one line, for one wave. The three waves that share a system must be in
+// one warp, so where they do not fit it, a thread takes all three.
 template <int Axis>
 __device__ void solve_systems(Workspace& space, int lines) {
   using L = Layout<Axis>;
-  constexpr int kSoundFrom = round_up(2 * LINES, kWarpSize);
-  static_assert(kSoundFrom + 4 * LINES <= THREADS);
-  const bool sound = threadIdx.x >= kSoundFrom;
-  const int pair = (threadIdx.x - sound * kSoundFrom) / 2, line = pair % LINES, wave = pair / LINES;
-  const bool solves = line < lines && wave <= sound;
-  const u32 pairs = __ballot_sync(kAllLanes, solves);
+  constexpr int kEnds = 2 * LINES, kSides = 3 * kEnds <= kWarpSize ? 1 : 3;
+  constexpr int kSoundFrom = kComponents * kEnds <= kWarpSize ? kSound * kEnds : kWarpSize;
+  static_assert(kEnds <= kWarpSize && kSoundFrom + 2 * kEnds <= THREADS);
+  const u32 thread = threadIdx.x;
+  const bool sound = thread >= kSoundFrom;
+  const int line = thread % LINES,
+            wave = sound ? kSound + (thread - kSoundFrom) / kEnds : thread / kEnds;
+  const bool solves = line < lines && (sound ? wave < kComponents : wave + kSides <= kSound);
+  const u32 lanes = __ballot_sync(kAllLanes, solves);
   if (!solves) return;
-  const int slot = line * L::kAcross;
-  double* const waves = space.waves + slot * kComponents;
-  if (sound)
-    HalfSystem<1, L::kAlong>::solve(space.bands[1 + wave] + slot, waves + kSound + wave, pairs);
+  double2* const bands = space.bands[sound ? 1 + wave - kSound : 0] + line;
+  double* const values = space.waves + line * L::kAcross + wave;
+  const int owner = kSides == 1 && !sound ? thread % kEnds : thread % kWarpSize;
+  if (kSides == 1 || sound)
+    HalfSystem<1, L::kAlong>::solve(bands, values, lanes, owner);
   else
-    HalfSystem<3, L::kAlong>::solve(space.bands[0] + slot, waves + kEntropy, pairs);
+    HalfSystem<3, L::kAlong>::solve(bands, values, lanes, owner);
+}
+
+// A layer's tiles share out its rows, since memory gives whole rows faster than a tile's pieces.
+template <int Axis>
+__device__ void prefetch_rows(int first, int layer, const double* u, const double* work) {
+  const int thread = THREADS - 1 - threadIdx.x, row = first + thread / 2;
+  if (!PREFETCH_LAYERS || thread >= 2 * LINES || !is_interior(row) || !is_interior(layer)) return;
+  const Index origin = Axis == 2 ? offset_of(1, layer, row) : offset_of(1, row, layer);
+  prefetch_span((thread % 2 ? u : work) + origin, round_up(kInner * int(sizeof(State)), 16));
+}
+
+// visit(i, offset) for the thread's i-th point. All of them lie on one line.
+template <int Axis, class Visit>
+__device__ void for_each_point(int lines, Visit visit) {
+  using L = Layout<Axis>;
+  constexpr int kRounds = ceil_div(LINES * kInner, THREADS), kUnroll = ON_CHIP ? kRounds : 1;
+  const int line = threadIdx.x % LINES, along = threadIdx.x / LINES;
+  if (kInner % LINES && line >= lines) return;
+#pragma unroll kUnroll
+  for (int i = 0; i < kRounds; ++i) {
+    const int first = i * (THREADS / LINES);
+    if (i < LINES * kInner / THREADS || first + along < kInner)
+      visit(i, line * L::kAcross + (first + along) * L::kAlong);
+  }
 }
 
 template <int Axis>
-__device__ void solve_lines(int first, int layer, double* u, double* work, Workspace& space) {
-  using L = Layout<Axis>;
-  const int thread = threadIdx.x, lines = min(LINES, N - 1 - first);
+__device__ void solve_tile(int tile, int layer, int later_layer, double* u, double* work,
+                           Workspace& space) {
+  const int first = 1 + tile * LINES, lines = min(LINES, N - 1 - first);
   const Index origin = Axis == 0   ? offset_of(1, first, layer)
                        : Axis == 1 ? offset_of(first, 1, layer)
                                    : offset_of(first, layer, 1);
-  const typename L::Runs runs = {thread, Axis == 2 ? kPlaneStride : kRowStride, 0,
-                                 Axis == 0 ? lines : kInner, Axis == 0 ? kInner : lines};
-  const auto for_each_slot = [&](auto visit) {
-#pragma unroll kUnroll
-    for (int i = 0; i < kSlotsPerThread; ++i) {
-      const u32 slot = i * THREADS + thread;
-      const int line = Axis == 0 ? slot / PITCH : slot % LINES;
-      if (line < lines && (Axis == 0 ? slot % PITCH : slot / LINES) < kInner) visit(i, slot);
-    }
-  };
+  const typename Layout<Axis>::Runs runs = {int(threadIdx.x), Axis == 2 ? kPlaneStride : kRowStride,
+                                            0, Axis == 0 ? lines : kInner,
+                                            Axis == 0 ? kInner : lines};
 
+  // Load the lines.
   if (ON_CHIP) {
     runs.fetch(space.u, u + origin);
     runs.fetch(space.waves, work + origin);
     commit_copies();
+    prefetch_rows<Axis>(first, later_layer, u, work);
     wait_for_copies();
   } else {
     runs.load(space.u, u + origin);
     runs.load(space.waves, work + origin);
   }
   __syncthreads();
-  State states[kSlotsPerThread];
-  for_each_slot([&](int i, int slot) { states[i] = State::load(space.u + slot * kComponents); });
+  State states[ceil_div(LINES * kInner, THREADS)];
+  for_each_point<Axis>(lines,
+                       [&](int i, int offset) { states[i] = State::load(space.u + offset); });
   __syncthreads();  // the bands take their place
 
-  for_each_slot([&](int i, int slot) {
+  // Change to this axis's waves, and form their systems.
+  for_each_point<Axis>(lines, [&](int i, int offset) {
     const Acoustics gas(states[i]);
-    double* const waves = space.waves + slot * kComponents;
+    double* const waves = space.waves + offset;
     const Primitive change = Axis == 0 ? gas.to_primitive(State::load(waves))
                                        : Primitive::from_waves<(Axis + 2) % 3>(State::load(waves));
     change.waves<Axis>().store(waves);
-    // The largest eigenvalue of the diffusion stands for all five, and is always that of heat.
-    const double diffusion = kDiffusion<Axis> + kConduction * kViscosity * gas.volume;
-    space.bands[0][slot] = bands_of(gas.velocity[Axis], diffusion);
-    space.bands[1][slot] = bands_of(gas.velocity[Axis] + gas.sound_speed, diffusion);
-    space.bands[2][slot] = bands_of(gas.velocity[Axis] - gas.sound_speed, diffusion);
+    const int point = i * THREADS + threadIdx.x;
+    const bool first_half = point < (kInner + 1) / 2 * LINES;
+    const double2 with_gas =
+        add_convection(diffusion_bands<Axis>(gas.volume), gas.velocity[Axis], first_half);
+    space.bands[0][point] = with_gas;
+    space.bands[1][point] = add_convection(with_gas, gas.sound_speed, first_half);
+    space.bands[2][point] = add_convection(with_gas, -gas.sound_speed, first_half);
   });
   __syncthreads();
+
+  // Solve.
   solve_systems<Axis>(space, lines);
   __syncthreads();
 
+  // Store the waves or, after the last sweep, the new state.
   if (Axis == 2) {
-    for_each_slot([&](int i, int slot) {
-      double* const waves = space.waves + slot * kComponents;
+    for_each_point<Axis>(lines, [&](int i, int offset) {
+      double* const waves = space.waves + offset;
       const Primitive change = Primitive::from_waves<Axis>(State::load(waves));
+      for (double& component : states[i].component) component = opaque(component);
       (states[i] + Acoustics(states[i]).to_conserved(change)).store(waves);
     });
     __syncthreads();
@@ -164,17 +154,50 @@ __device__ void solve_lines(int first, int layer, double* u, double* work, Works
 }
 
 // Where lines are too long for shared memory, each block has a workspace in `overflow`.
-// The sweep along z keeps u in registers for the update, so fewer of its blocks are resident.
 template <int Axis>
-__global__ void __launch_bounds__(THREADS, Axis == 2 && RESIDENT > 2 ? 2 : RESIDENT)
+__global__ void __launch_bounds__(THREADS, RESIDENT)
     sweep(double* u, double* work, Workspace* overflow) {
-  constexpr int kTilesPerLayer = ceil_div(kInner, LINES);
   for (int tile = blockIdx.x; tile < kTilesPerLayer * kInner; tile += gridDim.x) {
     // Each kernel starts among the planes that the last one left in L2.
-    const int layer = Axis == 0 ? kInner - tile / kTilesPerLayer : 1 + tile / kTilesPerLayer;
-    solve_lines<Axis>(1 + tile % kTilesPerLayer * LINES, layer, u, work,
-                      ON_CHIP ? *dynamic_shared<Workspace>() : overflow[blockIdx.x]);
+    const auto layer = [&](int ahead) {
+      const int done = tile / kTilesPerLayer + ahead;
+      return Axis == 0 ? kInner - done : 1 + done;
+    };
+    solve_tile<Axis>(tile % kTilesPerLayer, layer(0), layer(PREFETCH_LAYERS), u, work,
+                     ON_CHIP ? *dynamic_shared<Workspace>() : overflow[blockIdx.x]);
     if (ON_CHIP) return;
     __syncthreads();
   }
+}
+
+// Two sweeps for one trip to memory: a plane is swept along y while it is still in L2. Tickets go
+// to a plane's tiles along x, then to an earlier plane's along y, and so on in turn.
+// `finished` counts each plane's tiles of both sweeps. Both counters wrap to zero at their end.
+__global__ void __launch_bounds__(THREADS, RESIDENT)
+    sweep_x_and_y(double* u, double* work, u32* tickets, int* finished) {
+  u32& drawn = *dynamic_shared<u32>();
+  if (threadIdx.x == 0) drawn = atomicInc(tickets, gridDim.x - 1);
+  __syncthreads();
+  const int tile = drawn % kTilesPerLayer, turn = drawn / kTilesPerLayer;
+  const bool along_y = turn % 2;
+  const int plane = kInner - turn / 2 + (along_y ? LAG_LAYERS : 0);
+  if (!is_interior(plane)) return;
+  if (along_y && threadIdx.x == 0)
+    while (load_acquiring(finished + plane) < kTilesPerLayer) continue;
+  __syncthreads();
+
+  Workspace& space = *dynamic_shared<Workspace>();
+  if (along_y) {
+    solve_tile<1>(tile, plane, 0, u, work, space);
+    if (threadIdx.x == 0)
+      atomicInc(reinterpret_cast<u32*>(finished + plane), 2 * kTilesPerLayer - 1);
+  } else {
+    solve_tile<0>(tile, plane, plane - PREFETCH_LAYERS, u, work, space);
+    __syncthreads();
+    if (threadIdx.x == 0) increment_releasing(finished + plane);
+  }
+}
+
+__global__ void clear_counts(int* finished) {
+  for (int plane = threadIdx.x; plane < N; plane += blockDim.x) finished[plane] = 0;
 }

@@ -5,8 +5,10 @@ import dataclasses
 import pytest
 from support import OFF_CLASS, emulate, mismatches
 
+from npb_kernels import sp
 from npb_kernels.catalogue import find_problem
-from npb_kernels.limits import H100, KIB
+from npb_kernels.limits import GTX_1060, H100, KIB
+from npb_kernels.sp.tiling import Tiling
 
 
 def with_shared_memory(kib):
@@ -15,13 +17,19 @@ def with_shared_memory(kib):
     )
 
 
+def slow(limits):
+    return dataclasses.replace(limits, fp64_slowdown=32)
+
+
 @pytest.mark.parametrize("reverse", [False, True], ids=["forward", "reverse"])
 @pytest.mark.parametrize(
     ("key", "limits", "path"),
     [
-        ("sp-4", with_shared_memory(40), {"LINES": 4, "ON_CHIP": True}),
-        ("sp-4", with_shared_memory(25), {"LINES": 4, "RESIDENT": 1}),
-        ("sp-4", dataclasses.replace(H100, shared_per_block=13 * KIB), {"ON_CHIP": False}),
+        ("sp-1", H100, {"LINES": 4, "OWNER_FACTORISES": False}),
+        ("sp-2", GTX_1060, {"LINES": 8}),
+        ("sp-2", slow(with_shared_memory(20)), {"LINES": 4, "OWNER_FACTORISES": True}),
+        ("sp-4", slow(with_shared_memory(25)), {"LINES": 2, "OWNER_FACTORISES": True}),
+        ("sp-4", dataclasses.replace(H100, multiprocessors=2), {"LINES": 8, "LAG_LAYERS": 1}),
     ],
 )
 def test_each_way_to_sweep_matches_nasa(key, limits, path, reverse):
@@ -46,3 +54,24 @@ def test_a_bad_parameter_is_named(name, parameter, value):
 def test_over_relaxation_must_converge(omega):
     with pytest.raises(ValueError, match=r"^omega must be"):
         find_problem("lu", {"n": 8, "niter": 1, "dt": 0.1, "omega": omega})
+
+
+@pytest.mark.parametrize(
+    ("n", "shape"),
+    [(10, {"lines": 8, "on_chip": False}), (11, {"lines": 2}), (13, {"lines": 4})],
+)
+def test_sp_solves_lines_of_any_length_alike_in_every_shape(n, shape, monkeypatch):
+    """How a line is halved depends on its length modulo four."""
+    parameters = {"n": n, "niter": 2, "dt": 0.01}
+    usual = emulate("sp", parameters).values
+    monkeypatch.setattr(sp, "choose_tiling", lambda length, _: Tiling(length, **shape))
+    forced = emulate("sp", parameters, reverse=True).values
+    assert mismatches("sp", parameters, forced, usual) == []
+
+
+@pytest.mark.parametrize("kib", [64, 96, 99])
+def test_sp_class_c_overlaps_blocks_on_a_small_card(kib):
+    sweep = find_problem("sp", "C").plan(with_shared_memory(kib)).loops[0].body[-1]
+    defines = dict(sweep.source.defines)
+    assert defines["ON_CHIP"]
+    assert defines["RESIDENT"] >= 2

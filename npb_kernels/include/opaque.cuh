@@ -1,0 +1,17 @@
+// A value whose origin the compiler cannot see. It then neither works the value out again where it
+// is used, nor keeps in registers what it derived from it earlier.
+#pragma once
+
+__device__ inline int opaque(int value) {
+#ifndef EMULATED
+  asm volatile("" : "+r"(value));
+#endif
+  return value;
+}
+
+__device__ inline double opaque(double value) {
+#ifndef EMULATED
+  asm volatile("" : "+d"(value));
+#endif
+  return value;
+}
