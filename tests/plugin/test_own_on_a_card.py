@@ -1,6 +1,7 @@
 """`gpu_benchmark` with the real libraries. The users' tests that these run are in on_a_card/."""
 
 import importlib.util
+import re
 import shutil
 from pathlib import Path
 
@@ -18,10 +19,10 @@ def require(*packages):
 
 
 @pytest.fixture(autouse=True)
-def _shared_caches(monkeypatch, project):
-    """pytester moves HOME, and the libraries would compile everything again."""
+def _on_this_machine(monkeypatch, project):
     require("cupti")
-    monkeypatch.setenv("HOME", str(HOME))
+    monkeypatch.setenv("HOME", str(HOME))  # or the libraries would compile everything again
+    monkeypatch.delenv("NPB_LOCK_DIR")  # the card is real, so its lock is the machine's
     monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
@@ -45,7 +46,7 @@ def test_the_first_example_fails_its_gate_only_when_slower(project):
     assert timings(project)["softmax"].energy.joules > 0
     example.write_text(example.read_text().replace("cupy.exp(x", "cupy.exp(x.copy().copy()"))
     project.run("--npb-compare", own_process=True).assert_outcomes(failed=1)
-    assert "Accounted for by copy on the device" in project.failures["test_softmax"]
+    assert re.search(r"Accounted for by .*copy.*none ->", project.failures["test_softmax"])
 
 
 def test_each_callable_gets_its_true_time_or_a_clear_failure(project):
@@ -56,6 +57,7 @@ def test_each_callable_gets_its_true_time_or_a_clear_failure(project):
         "test_no_gpu_work": "did no GPU work",
         "test_inside_a_profiler": "in use by another profiler",
     }
+    expected |= {f"test_lazy[{mode}]": "is lazy" for mode in ("device", "eager", "graph")}
     for where, words in {
         "default": "A graph forbids",
         "other": "ran outside the graph",

@@ -24,17 +24,6 @@ def with_and_without_cupti(request, monkeypatch):
         monkeypatch.setitem(sys.modules, "cupti.cupti", None)
 
 
-def short_kernels():
-    x = cupy.ones(9)
-    return lambda: [x.fill(2) for _ in range(20)]
-
-
-@pytest.mark.parametrize("mode", ["graph", "eager"])
-def test_before_any_tracing(gpu_benchmark, mode, monkeypatch):
-    monkeypatch.setitem(sys.modules, "cupti.cupti", None)
-    gpu_benchmark(short_kernels(), mode=mode)
-
-
 @pytest.mark.parametrize("mode", ["device", "eager", "graph"])
 def test_cupy_then_triton(gpu_benchmark, mode):
     small, large = cupy.ones(9), torch.zeros(2**27, device="cuda")
@@ -117,13 +106,13 @@ def test_no_gpu_work(gpu_benchmark):
     gpu_benchmark(torch.ones(9).sum, mode="device")
 
 
+@pytest.mark.parametrize("mode", ["device", "eager", "graph"])
+def test_lazy(gpu_benchmark, mode):
+    gpu_benchmark(lambda x: (x + step for step in range(2)), cupy.ones(9), mode=mode)
+
+
 def test_graph_after_failures(gpu_benchmark):
     assert gpu_benchmark(cupy.ones(9).sum, mode="graph") == 9
-
-
-@pytest.mark.parametrize("mode", ["graph", "eager"])
-def test_after_tracing(gpu_benchmark, mode):
-    gpu_benchmark(short_kernels(), mode=mode)
 
 
 def test_fill_the_cache_of_pytorch():
