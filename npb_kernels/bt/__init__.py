@@ -26,7 +26,9 @@ class BlockTridiagonal(FlowProblem):
 
     def _sweeps(self, flow: Flow, limits: Limits) -> list[Launch]:
         shape = choose_shape(flow.inner, limits)
-        scratch = Buffer("scratch", shape.blocks * shape.scratch_slots * SLOT_BYTES, np.uint8)
+        # Tickets decide which lines a block leaves there, and no later launch reads them.
+        scratch_bytes = shape.blocks * shape.scratch_slots * SLOT_BYTES
+        scratch = Buffer("scratch", scratch_bytes, np.uint8, digest="none")
         source = flow.source(
             "bt/sweep.cu",
             DT=float(self.dt),

@@ -67,6 +67,8 @@ def section(dataset: Dataset) -> Section:
         Count(FAILED, failed, "bad"),
         Count("regressed" if outcomes.timed else "not compared", outcomes.slower, "bad"),
     ]
+    if dataset.evidence.health.counts and not outcomes.results:  # these count cases, not checks
+        found.counts = []
     if len(lines) > MOST_LINES:
         found.lines.append(Line(f"And {len(lines) - MOST_LINES} more, listed below.", "quiet"))
         found.parts.append(_list("All findings", "Finding", [line.text for line in lines]))
