@@ -68,7 +68,7 @@ def test_the_last_matching_tolerance_counts():
         (result(), result(on=card(model="Xeon", threads=8)), "from this CPU (Xeon)", "Record"),
         (result(name="mg-A-graph"), result(), "no result for this case", "Record"),
         (result(name="mg-A-graph"), skipped(), "no result for this case", "Record"),
-        (result(), result(revision=2), "revision 1 of this case", "Record"),
+        (result(), result(revision=2), "kernels have changed", "pytest --npb-save-baseline"),
         (result(implementation="NPB-GPU"), result(), "from NPB-GPU, not pytest-npb", "Record"),
         (result(), skipped(), "it was skipped: needs 9 GiB", "deselect"),
         (result(name=OWN), skipped(name=OWN), "it was skipped", "deselect"),
