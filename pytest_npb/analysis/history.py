@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import operator
 import statistics
 from collections import defaultdict
@@ -13,7 +14,7 @@ from ..model.environment import CAUSES, Environment
 from ..model.result import FAILED, Result, order
 from ..model.run import Run
 from .selection import Identity, horizon, identity
-from .steps import LASTING_RUNS, find_steps
+from .steps import LASTING_RUNS, find_steps, noise_of
 
 _setup = operator.attrgetter("card", "index", "pci_bus_id", *CAUSES)
 
@@ -39,6 +40,7 @@ class Step:
     after: float
     causes: list[str]
     lasting: bool  # or only in the last run or two
+    error: float  # the standard error of its change
 
     @property
     def change(self) -> float:
@@ -79,7 +81,9 @@ class Series:
     def steps(self) -> list[Step]:
         steps = []
         for first, last in self.revisions:
-            found = find_steps([point.seconds for point in self.points[first:last]])
+            seconds = [point.seconds for point in self.points[first:last]]
+            found = find_steps(seconds)
+            noise = noise_of(seconds) if found else 0
             edges = [first, *(first + start for start in found), last]
             for start, index, end in zip(edges, edges[1:], edges[2:], strict=False):
                 old, new = self.points[index - 1 : index + 1]
@@ -87,7 +91,8 @@ class Series:
                 levels = self.median(start, index), self.median(index, end)
                 lasting = end - index >= LASTING_RUNS
                 if lasting or end == len(self.points):
-                    steps.append(Step(index, new.measured_at, *levels, causes, lasting))
+                    error = noise * math.sqrt(1 / (index - start) + 1 / (end - index))
+                    steps.append(Step(index, new.measured_at, *levels, causes, lasting, error))
         return steps
 
     @functools.cached_property

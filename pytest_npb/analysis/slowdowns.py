@@ -12,6 +12,8 @@ from .gate import Comparison, Verdict
 from .history import Series, Step
 from .twins import slower_than_twins
 
+STANDARD_ERRORS = 2
+
 
 def finding_of(comparison: Comparison) -> Finding | None:
     """What is amiss with the comparison itself. A slowdown or a failure is found elsewhere."""
@@ -68,13 +70,17 @@ def slowdowns(
 
 
 def _standing(series: Series, accepted_at: str, tolerances: Tolerances) -> list[Step]:
-    """The slowdowns past the tolerance that no baseline has accepted and no step has undone."""
+    """The slowdowns past the tolerance that no baseline has accepted and no step has undone.
+
+    As in the gate, it must be past by more than its noise: a fleet has thousands of series.
+    """
     allowed = 1 + tolerances.of(series.name)
     steps = [step for step in series.steps if step.index > series.revisions[-1][0]]
     return [
         step
         for place, step in enumerate(steps)
         if step.at > accepted_at
+        and 1 + step.change - STANDARD_ERRORS * step.error > allowed
         and all(later.after > step.before * allowed for later in steps[place:])
     ]
 

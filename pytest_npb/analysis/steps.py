@@ -22,22 +22,26 @@ def find_steps(seconds: Sequence[float]) -> list[int]:
     if len(seconds) <= LASTING_RUNS or max(seconds) / min(seconds) < 1 + SMALLEST_STEP:
         return []
     signal = np.log(seconds) - math.log(seconds[0])
-    # A blip is outvoted by its neighbours. The last runs are not: their blip has yet to pass.
-    padded = np.pad(signal, LASTING_RUNS - 1, mode="edge")
-    smooth = np.median(sliding_window_view(padded, 2 * LASTING_RUNS - 1), axis=1)
-    starts = _partition(smooth, PENALTY * _noise(signal, smooth) ** 2 * math.log(len(signal)))
+    starts = _partition(_smoothed(signal), PENALTY * noise_of(seconds) ** 2 * math.log(len(signal)))
     logs = signal.tolist()
     return _significant(logs, _dated(logs, _significant(logs, starts)))
 
 
-def _noise(signal: NDArray[np.float64], smooth: NDArray[np.float64]) -> float:
-    """The standard deviation of one run, by two measures that steps do not move.
+def _smoothed(signal: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A blip is outvoted by its neighbours. The last runs are not: their blip has yet to pass."""
+    padded = np.pad(signal, LASTING_RUNS - 1, mode="edge")
+    return np.asarray(np.median(sliding_window_view(padded, 2 * LASTING_RUNS - 1), axis=1))
+
+
+def noise_of(seconds: Sequence[float]) -> float:
+    """The relative standard deviation of one run, by two measures that steps do not move.
 
     The median difference between neighbours misses a case that flips between two levels, as a
     launch-heavy one does. The distance from the smoothed series shows that.
     """
+    signal = np.log(seconds)
     scatter = MAD_TO_SIGMA * float(np.median(abs(np.diff(signal)))) / math.sqrt(2)
-    residuals = signal - smooth
+    residuals = signal - _smoothed(signal)
     flips = math.sqrt(np.mean(residuals[abs(residuals) < LARGEST_NOISE] ** 2))
     return max(scatter, flips, LEAST_NOISE)
 

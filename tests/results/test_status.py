@@ -236,3 +236,18 @@ def test_a_users_own_test_counts_only_if_its_card_could_not_be_opened(command, o
 
     stored(STORE, nightly(1, 1, 3, on("n0g0", [2], fail), cases=["test_a.py::test_b"]))
     assert kinds(command)[1] == found
+
+
+@pytest.mark.parametrize(
+    ("scatter", "last", "status"), [(0, 1.065, 1), (0.005, 1.055, 0), (0.005, 1.1, 1)]
+)
+def test_a_slowdown_must_be_past_the_tolerance_by_more_than_the_noise(
+    command, scatter, last, status
+):
+    def change(night, each):
+        wanted = last if night == 12 else 1 + scatter * (-1) ** night
+        return slowed(each, wanted / 1000 / each.median)
+
+    stored(STORE, nightly(1, 1, 13, change))
+    assert command("status").status == status
+    assert command("history").out.splitlines()[-1].endswith("3 recent changes")
