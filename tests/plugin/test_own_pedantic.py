@@ -152,7 +152,7 @@ def test_a(gpu_benchmark, name):
     assert "launches 1 -> 2" in failures["test_a[oftener]"]
     assert "cannot compare" in failures["test_a[cache]"]
     assert main(["report", "--output=report.html"]) == 0
-    assert "cast" in (project.path / "report.html").read_text()
+    assert "cast" in (project.path / "report.html").read_text(encoding="utf-8")
 
 
 def test_profile_and_energy(project, box):
