@@ -137,8 +137,8 @@ def context_fault() -> str | None:
         call("cuCtxSynchronize")
     except DriverError as error:
         if error.status in FATAL_STATUSES:
-            return str(error.args[1].name)
-    except (DeviceUnavailable, RuntimeError):  # with no bindings or no driver, there is no context
+            return str(error)
+    except RuntimeError:  # no bindings, no driver or no memory: none of which spoils a context
         pass
     return None
 
