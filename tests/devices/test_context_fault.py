@@ -20,6 +20,7 @@ bindings = pytest.importorskip("cuda.bindings.driver")
     ],
 )
 def test_only_an_error_that_lasts_is_a_fault(monkeypatch, status, fatal):
-    monkeypatch.setattr(bindings, "cuCtxSynchronize", lambda: (bindings.CUresult[status],))
+    returned = (getattr(bindings.CUresult, status),)
+    monkeypatch.setattr(bindings, "cuCtxSynchronize", lambda: returned)
     fault = KINDS["cuda"].context_fault()
     assert fault == (f"cuCtxSynchronize failed with {status}" if fatal else None)
