@@ -31,39 +31,37 @@ def work_of(launch: Launch) -> Hashable:
     return launch.source, launch.kernel, launch.grid, launch.traffic, launch.flops
 
 
-def profile_each_kind(name: str, runner: Runner) -> None:
+def profile_each_kind(runner: Runner) -> None:
     from cupy.cuda import profiler
 
     uncounted = Counter(map(work_of, unrolled(runner.plan.loops)))
     for launch in unrolled(Loop(1, loop.body) for loop in runner.plan.loops):
         if times := uncounted.pop(work_of(launch), 0):
-            print(MARK, name, times, sep="\t", flush=True)
+            print(MARK, times, flush=True)
             profiler.start()
         runner.actions[launch]()
         if times:
             profiler.stop()
 
 
-def run_under_ncu(names: list[str], letter: str) -> None:
+def run_under_ncu(name: str, letter: str) -> None:
     device = open_device(0)
     device.limits = GTX_1060
-    for name in names:
-        with Runner(catalogue.find_problem(name, letter), device, "eager") as runner:
-            runner.round(lambda name=name, runner=runner: profile_each_kind(name, runner))
+    with Runner(catalogue.find_problem(name, letter), device, "eager") as runner:
+        runner.round(lambda: profile_each_kind(runner))
 
 
-def count(names: list[str], letter: str) -> Counter[str]:
+def count(name: str, letter: str) -> int:
     command = ["ncu", "--csv", "--profile-from-start=off", "--clock-control=none"]
     command += ["--metrics", ",".join(METRICS)]
-    command += [sys.executable, __file__, "--launch", "--class", letter, *names]
+    command += [sys.executable, __file__, "--launch", "--class", letter, name]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
     if done.returncode or not (table := read_table(done.stdout)):
         sys.exit(done.stdout)
-    marks = [line.split("\t")[1:] for line in done.stdout.splitlines() if line.startswith(MARK)]
-    totals: Counter[str] = Counter()
-    for (name, times), counted in zip(marks, table.launches, strict=True):
-        totals[name] += int(times) * int(sum(map(counted.value, METRICS)))
-    return totals
+    lines = done.stdout.splitlines()
+    repeats = [int(line.removeprefix(MARK)) for line in lines if line.startswith(MARK)]
+    counts = [int(sum(map(launch.value, METRICS))) for launch in table.launches]
+    return sum(times * each for times, each in zip(repeats, counts, strict=True))
 
 
 if __name__ == "__main__":
@@ -72,8 +70,8 @@ if __name__ == "__main__":
     parser.add_argument("--class", dest="letter", default="A")
     parser.add_argument("--launch", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.launch:
-        run_under_ncu(options.names, options.letter)
-    else:
-        for name, instructions in count(options.names, options.letter).items():
-            print(f"{name.upper()}: {instructions:,}")
+    for name in options.names:
+        if options.launch:
+            run_under_ncu(name, options.letter)
+        else:
+            print(f"{name.upper()}: {count(name, options.letter):,}", flush=True)

@@ -87,9 +87,12 @@ def speed_table(results: Results) -> str:
             ratio_row(f"Class {letter}: ratio to the fastest peer", best, ours),
             time_row("Ours", ours),
             time_row("The fastest peer", best),
-            *(time_row(program, times) for program, times in peers.items()),
-            ratio_row("Ratio to the faster of those two", fastest(*peers.values()), ours),
         ]
+        if all(peers.values()):
+            rows += [time_row(program, times) for program, times in peers.items()]
+            rows.append(
+                ratio_row("Ratio to the faster of those two", fastest(*peers.values()), ours)
+            )
     return markdown_table(Table.of("", rows))
 
 
