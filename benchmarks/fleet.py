@@ -1,7 +1,7 @@
 """The time and memory that the commands take on made-up fleets. Needs no GPU.
 
-Each result is one of the shipped H100's 16 class A cases, with its rounds. One card turns 18%
-slower, and a driver slows one case by 12% on every card.
+Each result is one of the shipped H100's 16 class A cases, with as many rounds as a plain run takes.
+One card turns 18% slower, and a driver slows one case by 12% on every card.
 
     python benchmarks/fleet.py              # the sizes in docs/status.md
     python benchmarks/fleet.py --keep DIR --cards 24 --nights 20
@@ -36,6 +36,7 @@ def write_fleet(store: Path, cards: int, nights: int) -> None:
     plain: dict[str, Any] = {"origin": Origin.MEASURED, "profile": None, "energy": None}
     reference = read_run(locate("h100")).results
     cases = [replace(e, **plain) for e in reference if e.problem_class == "A" and not e.size]
+    cases = [replace(e, takes=[(e.rounds * 20)[: _usual_rounds(e.median)]]) for e in cases]
     entries, chance = list(map(encode_entry, cases)), random.Random(0)
     for folder in ("runs", "baselines"):
         (store / folder).mkdir(parents=True)
@@ -58,6 +59,10 @@ def write_fleet(store: Path, cards: int, nights: int) -> None:
                 node += own
             scope = Scope(at, host, CardsAsked.ALL, [each.name for each in cases])
             _write(store / "runs" / f"{night:04}-{host}.json", node, Run(scope=scope))
+
+
+def _usual_rounds(seconds: float) -> int:
+    return min(max(round(0.2 / seconds), 7), 200)
 
 
 def _changed(entry: dict[str, Any], factor: float, where: dict[str, Any], at: str) -> Any:

@@ -19,9 +19,8 @@ def require_number(
     name: str, value: object, above: float = -math.inf, below: float = math.inf
 ) -> None:
     if isinstance(value, bool) or not isinstance(value, int | float) or not above < value < below:
-        bounds = f" above {above:g}" * (above > -math.inf) + f" below {below:g}" * (
-            below < math.inf
-        )
+        bounds = f" above {above:g}" if above > -math.inf else ""
+        bounds += f" below {below:g}" if below < math.inf else ""
         raise ValueError(f"{name} must be a finite number{bounds}, not {value!r}")
 
 

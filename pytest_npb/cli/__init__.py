@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import importlib
 import os
 import pkgutil
@@ -15,11 +16,13 @@ from ..storage.files import FileError
 from . import commands
 
 CANNOT_TELL = 2
+YOUNG_OBJECTS = 100_000  # between collections. Python's 700 would cost a large store a fifth more
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
         options = _parse(sys.argv[1:] if arguments is None else arguments)
+        gc.set_threshold(YOUNG_OBJECTS)
         status: int = options.run(options)
         print(end="", flush=True)  # unlike `flush`, this bears a closed stdout
     except KeyboardInterrupt:

@@ -84,7 +84,7 @@ def _timed(stored: StoredResult, rounds: list[float]) -> Result:
 
 
 def _split(rounds: list[float], sizes: list[int]) -> list[list[float]]:
-    if sum(sizes) != len(rounds) or min(sizes) < 1:
+    if len(sizes) < 2 or sum(sizes) != len(rounds) or min(sizes) < 1:
         return [rounds]
     bounds = itertools.pairwise(itertools.accumulate(sizes, initial=0))
     return [rounds[start:end] for start, end in bounds]
