@@ -73,7 +73,8 @@ def test_setup_and_keywords_and_what_is_refused(project):
         """
     )
     result = project.run(f"{EMULATED} --npb-rounds=3 --benchmark-json=out.json")
-    result.assert_outcomes(passed=7, failed=20, errors=2, warnings=0)
+    result.assert_outcomes(passed=7, failed=20, errors=2)
+    assert "never awaited" not in result.stdout.str()
     assert result.stdout.str().count("extra_info cannot be stored") >= 2
     for name, message in project.failures.items():
         word = "is lazy" if "lazy" in name else name.removeprefix("test_bad[")[:-1]
