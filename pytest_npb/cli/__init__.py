@@ -16,7 +16,7 @@ from ..storage.files import FileError
 from . import commands
 
 CANNOT_TELL = 2
-YOUNG_OBJECTS = 100_000  # between collections. Python's 700 would cost a large store a fifth more
+YOUNG_OBJECTS = 100_000  # between collections. Python's 700 would slow the reading of a large store
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,6 +1,7 @@
 """A JSON document of `schema` as a run, or an error that names the field at fault."""
 
 import itertools
+import json
 from typing import Any
 
 import msgspec
@@ -11,25 +12,18 @@ from npb_kernels import catalogue
 from ..model.figures import LONGEST_SECONDS, SHORTEST_SECONDS
 from ..model.result import FAILED, SKIPPED, VERIFIED, Origin, Result
 from ..model.run import Run
-from .schema import SCHEMA, Document, StoredResult
+from .schema import SCHEMA, Document, Extras, StoredResult
 
 DEEPEST_NESTING = 32
 
 
-def decode(content: Any) -> Run:
+def decode(content: bytes) -> Run:
     """Raises a `ValueError` that says what is wrong with the document."""
-    if not isinstance(content, dict) or not isinstance(content.get("benchmarks"), list):
-        raise ValueError("no NPB results: it is not pytest-benchmark's JSON")
-    if isinstance(header := content.get("npb"), dict):  # first, as a later schema may not convert
-        _require_known_schema(header.get("schema"))
     try:
-        document = msgspec.convert(content, Document)
-    except msgspec.ValidationError as error:
-        raise ValueError(f"damaged: {error!s:.300}") from None
-    for index, entry in enumerate(document.benchmarks):
-        if entry.extra_info.npb:
-            extras = content["benchmarks"][index]["extra_info"]["npb"].get("extras", {})
-            require_shallow(extras, f"$.benchmarks[{index}].extra_info.npb.extras")
+        document = msgspec.json.decode(content, type=Document)  # as fast as a fleet's store needs
+    except (msgspec.DecodeError, RecursionError, ValueError):
+        document = _leniently(content)
+    _require_known_schema(document.npb.schema)
     require_shallow(document.commit_info or {}, "$.commit_info")
     results = [
         _timed(entry.extra_info.npb, entry.stats.data)
@@ -45,6 +39,22 @@ def decode(content: Any) -> Run:
     return Run(results, ours.complete, commit, ours.scope, ours.baseline, ours.health)
 
 
+def _leniently(content: bytes) -> Document:
+    """Python's JSON also takes UTF-16, and the NaN that pytest-benchmark may have written."""
+    try:
+        plain = json.loads(content)
+    except (RecursionError, ValueError) as error:
+        raise ValueError(f"cut off, or not JSON: {error}") from None
+    if not isinstance(plain, dict) or not isinstance(plain.get("benchmarks"), list):
+        raise ValueError("no NPB results: it is not pytest-benchmark's JSON")
+    if isinstance(header := plain.get("npb"), dict):  # first, as a later schema may not convert
+        _require_known_schema(header.get("schema"))
+    try:
+        return msgspec.convert(plain, Document)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"damaged: {error!s:.300}") from None
+
+
 def _require_known_schema(schema: object) -> None:
     if isinstance(schema, int) and schema > SCHEMA:
         raise ValueError(
@@ -58,12 +68,11 @@ def require_shallow(fields: dict[str, Any], path: str) -> None:
     for name, value in fields.items():
         level = [value]
         for _ in range(DEEPEST_NESTING):
-            nested = (each for each in level if isinstance(each, dict | list))
+            if not (nested := [each for each in level if isinstance(each, dict | list)]):
+                break
             level = [
                 e for each in nested for e in (each.values() if isinstance(each, dict) else each)
             ]
-            if not level:
-                break
         else:
             raise ValueError(
                 f"damaged: nested over {DEEPEST_NESTING} deep - at `{path}.{name:.40}`"
@@ -91,11 +100,16 @@ def _split(rounds: list[float], sizes: list[int]) -> list[list[float]]:
 
 
 def _result(stored: StoredResult, status: str, takes: list[list[float]]) -> Result:
-    fields = asdict(stored) | asdict(stored.extras)
+    require_shallow(stored.extras, f"{stored.name:.100}: extras")
+    try:
+        extras = msgspec.convert(stored.extras, Extras)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"damaged: the extras of {stored.name:.100}: {error!s:.300}") from None
+    fields = asdict(stored) | asdict(extras)
     fields |= {"status": status, "takes": takes, "origin": stored.origin or _origin(stored)}
     if stored.wrong is None:  # a file that does not state it
         fields["wrong"] = status == FAILED and (stored.reason or "").startswith("Wrong result")
-    if profile := stored.extras.profile:
+    if profile := extras.profile:
         if not profile.plausible:
             raise ValueError(f"damaged: the profile of {stored.name} has an impossible figure")
         fields["profile"] = profile.renamed(_former_kernel_names(stored)) if takes else None

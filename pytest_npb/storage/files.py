@@ -9,9 +9,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-import msgspec
 
 from ..model.result import Origin
 from ..model.run import Run
@@ -61,26 +58,15 @@ def read_run(path: Path) -> Run:
 def _read_run(path: Path) -> Run:
     content = read_bytes(path)
     # An empty object takes three bytes of a file, and over twenty times that in memory.
-    if content.count(b"{") + content.count(b"[") > MAX_OBJECTS:
+    if len(content) > MAX_OBJECTS and content.count(b"{") + content.count(b"[") > MAX_OBJECTS:
         raise FileError(f"{path}: more than the limit of {MAX_OBJECTS:,} objects and lists")
     try:
-        document = _parse(content)
-    except (RecursionError, ValueError) as error:
-        raise FileError(f"{path}: cut off, or not JSON: {error}") from None
-    try:
-        run = decode(document)
+        run = decode(content)
     except ValueError as error:
         raise FileError(f"{path}: {error}") from None
     if is_reference(path):
         run = Run([replace(result, origin=Origin.REFERENCE) for result in run.results])
     return replace(run, source=str(path))
-
-
-def _parse(content: bytes) -> Any:
-    try:
-        return msgspec.json.decode(content)  # three times as fast, which a fleet's store needs
-    except msgspec.DecodeError:  # strict JSON has no UTF-16, and not the NaN that Python writes
-        return json.loads(content)
 
 
 def read_runs(path: Path, complain: Callable[[str], None]) -> Iterator[Run]:

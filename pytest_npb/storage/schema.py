@@ -69,7 +69,7 @@ class StoredResult(Struct, kw_only=True):
     memory_bytes: Integer | None = None
     overheads: dict[str, Finite] = {}
     origin: Origin | None = None
-    extras: Extras = field(default_factory=Extras)
+    extras: dict[str, Any] = {}  # as `Extras`, and whatever a later release has added
 
     def __post_init__(self) -> None:
         self.measured_at = _in_utc(self.measured_at)

@@ -296,7 +296,7 @@ def test_the_size_limit_holds_for_what_has_no_size(command, monkeypatch):
 
 def test_a_file_of_empty_entries_is_refused_before_it_is_parsed(command, monkeypatch):
     Path("a.json").write_text('{"benchmarks": [' + "{}," * 3_000_000 + "{}]}")
-    monkeypatch.setattr("pytest_npb.storage.files._parse", None)
+    monkeypatch.setattr("pytest_npb.storage.files.decode", None)
     assert "more than the limit of 3,000,000 objects" in command("history", "a.json").err
 
 
@@ -398,7 +398,7 @@ def test_a_file_that_exhausts_the_memory_is_named(command, monkeypatch):
     def parse(content):
         raise MemoryError
 
-    monkeypatch.setattr("pytest_npb.storage.files._parse", parse)
+    monkeypatch.setattr("pytest_npb.storage.files.decode", parse)
     done = command("history", saved(Path("a.json"), result()))
     assert (done.status, "a.json: too large for the memory" in done.err) == (2, True)
 
