@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from ..model.environment import Environment
 from ..model.grouping import grouped
 from ..model.health import HealthResult
-from ..model.result import FAILED, Origin, Result
+from ..model.result import FAILED, Origin, Result, timestamp
 from .baseline import Baseline
 from .evidence import Evidence
 from .findings import Card, Finding, Kind, Severity, merged, severity
@@ -92,7 +92,7 @@ def fleet_status(
     evidence: Evidence, history: History, gate: Gate, now: datetime, period: timedelta
 ) -> Status:
     """Failures count for `period`. A slowdown counts until it ends, or a baseline accepts it."""
-    start, running = _iso(now - period), _iso(now - STILL_RUNNING)
+    start, running = timestamp(now - period), timestamp(now - STILL_RUNNING)
     cards = _in_service(evidence, history, gate.baseline, now, period)
     recent = [
         each
@@ -185,7 +185,7 @@ def _in_service(
         moments |= {each.measured_at for each in own}
         cards.append(Presence(own[-1].where, sorted(moments), card in baselined))
     replaced = evidence.sightings.replaced(baseline.timings)
-    forgotten = _iso(now - max(FORGOTTEN_AFTER, period))
+    forgotten = timestamp(now - max(FORGOTTEN_AFTER, period))
     return {
         each.where.card: each
         for each in cards
@@ -203,7 +203,7 @@ def _silent(
             # A CPU or the emulator cannot vanish from a host that still reports.
             last = each.last if each.where.is_gpu else max(other.last for other in own)
             patience = each.patience or (period if each.baselined else None)
-            if patience and last < _iso(now - patience) and each.where.card not in lost:
+            if patience and last < timestamp(now - patience) and each.where.card not in lost:
                 yield Finding(Kind.SILENT, (Card.at(each.where),), at=each.last)
 
 
@@ -221,7 +221,3 @@ def _card_statuses(cards: Iterable[Presence], findings: list[Finding]) -> list[C
             for status in own:
                 status.findings.append(dataclasses.replace(finding, cards=(card,)))
     return sorted(statuses, key=lambda each: each.card)
-
-
-def _iso(moment: datetime) -> str:
-    return moment.isoformat(timespec="microseconds")

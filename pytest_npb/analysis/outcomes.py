@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from ..model.grouping import grouped
 from ..model.result import FAILED, SKIPPED, VERIFIED, Result
 from .gate import Comparison, Verdict
 from .selection import by_card
@@ -34,9 +35,7 @@ class Outcomes:
 
     @property
     def cards(self) -> dict[str, "Outcomes"]:
-        compared: dict[str | None, list[Comparison]] = {}
-        for each in self.comparisons:
-            compared.setdefault(each.new.card, []).append(each)
+        compared = grouped(self.comparisons, lambda each: each.new.card)
         return {
             card: Outcomes(own, compared.get(card, []))
             for card, own in by_card(self.results).items()

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from ..model.environment import Place
 from ..model.grouping import grouped
 from ..model.health import HealthResult
-from ..model.result import Origin, Result
+from ..model.result import Origin, Result, timestamp
 
 CLOCK_SLACK = timedelta(minutes=5)
 LAPSES_AFTER = timedelta(days=7)  # for a stopped run, or a card that could not be opened
@@ -22,7 +22,7 @@ def identity(result: Result) -> Identity:
 
 def horizon() -> str:
     """A date after this is in the future, by more than clocks usually differ."""
-    return (datetime.now(UTC) + CLOCK_SLACK).isoformat(timespec="microseconds")
+    return timestamp(datetime.now(UTC) + CLOCK_SLACK)
 
 
 def recency(result: Result | HealthResult, horizon: str) -> tuple[bool, str]:

@@ -9,8 +9,8 @@ from ..analysis.gate import Gate
 from ..analysis.history import History
 from ..model.result import Result
 from ..model.settings import Settings
-from ..storage.files import FileError, read_run, read_runs
-from ..storage.store import baseline_files
+from ..storage.files import read_runs
+from ..storage.store import baseline_files, read_baseline_files
 
 Complain = Callable[[str], None]
 
@@ -36,10 +36,5 @@ def results_under(path: Path, complain: Complain) -> Iterator[Result]:
 def stores_gate(paths: Iterable[Path], settings: Settings) -> Gate:
     """With the baselines of the stores among these paths, or the one file that replaces them."""
     files = [file for path in paths for file in baseline_files(path)]
-    results, faults = [], {}
-    for file in [settings.baseline] if settings.baseline else files:
-        try:
-            results += read_run(file).results
-        except FileError as error:
-            faults[file.stem] = str(error)
+    results, faults = read_baseline_files([settings.baseline] if settings.baseline else files)
     return Gate(Baseline(results, faults), settings.tolerances, settings.allow_noisy)

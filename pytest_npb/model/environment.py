@@ -155,3 +155,25 @@ class Environment:
     def anonymous(self) -> Self:
         compiler = self.compiler and re.sub(PATH, "...", self.compiler)  # as a user's build has it
         return dataclasses.replace(self, host=None, uuid=None, compiler=compiler)
+
+
+class Located:
+    """Whatever was measured on a card, or was to be."""
+
+    environment: Environment | None  # None if no card could be opened
+    place: Place | None  # where none could be
+
+    @property
+    def where(self) -> Environment:
+        """The environment, which every result that reached a card has."""
+        assert self.environment is not None
+        return self.environment
+
+    @property
+    def card(self) -> str | None:
+        return self.environment.card if self.environment else None
+
+    @property
+    def host(self) -> str | None:
+        where = self.environment or self.place
+        return where.host if where else None

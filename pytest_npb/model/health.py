@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import msgspec
 
-from .environment import Environment, Place
+from .environment import Environment, Located, Place
 from .figures import Finite, Integer, Positive
 from .result import now, without_private
 
@@ -57,7 +57,7 @@ class Soak:
 
 
 @dataclass(frozen=True)
-class HealthResult:
+class HealthResult(Located):
     name: str  # one of CHECKS, or SOAK
     status: CheckStatus = CheckStatus.NOT_CHECKED
     measured: str = ""  # or why nothing was
@@ -69,20 +69,6 @@ class HealthResult:
     environment: Environment | None = None  # None if no card could be opened
     place: Place | None = None  # where none could be
     measured_at: str = field(default_factory=now)
-
-    @property
-    def where(self) -> Environment:
-        assert self.environment is not None
-        return self.environment
-
-    @property
-    def card(self) -> str | None:
-        return self.environment.card if self.environment else None
-
-    @property
-    def host(self) -> str | None:
-        where = self.environment or self.place
-        return where.host if where else None
 
     @property
     def summary(self) -> str:

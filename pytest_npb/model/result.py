@@ -15,7 +15,7 @@ import msgspec
 from npb_kernels import catalogue
 
 from .case import BENCHMARKS, GROUPS, UNITS, Case
-from .environment import PATH, Environment, Place
+from .environment import PATH, Environment, Located, Place
 from .figures import Finite, Positive
 from .profile import Profile
 
@@ -25,8 +25,13 @@ VERIFIED, SKIPPED, FAILED = "verified", "skipped", "failed"
 RATE_UNITS = {"Mop/s": 1e6, "GFLOP/s": 1e9, "Mkeys/s": 1e6, "GB/s": 1e9}
 
 
+def timestamp(moment: datetime) -> str:
+    """One spelling, so that moments sort as text."""
+    return moment.astimezone(UTC).isoformat(timespec="microseconds")
+
+
 def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="microseconds")
+    return timestamp(datetime.now(UTC))
 
 
 class Origin(StrEnum):
@@ -66,7 +71,7 @@ class Work:
 
 
 @dataclass(frozen=True)
-class Result:
+class Result(Located):
     """One case on one card.
 
     It begins `planned`, as a skip. It gains an environment when its card is opened, and a take
@@ -199,21 +204,6 @@ class Result:
     @property
     def on_cpu(self) -> bool:
         return self.environment is not None and self.environment.on_cpu
-
-    @property
-    def where(self) -> Environment:
-        """The environment, which every result that reached a card has."""
-        assert self.environment is not None
-        return self.environment
-
-    @property
-    def card(self) -> str | None:
-        return self.environment.card if self.environment else None
-
-    @property
-    def host(self) -> str | None:
-        where = self.environment or self.place
-        return where.host if where else None
 
     @property
     def key(self) -> tuple[str, int | None, str | None]:

@@ -4,7 +4,7 @@ A field may be added, with a default. Readers pass over the fields that they do 
 """
 
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
@@ -13,16 +13,15 @@ from ..model.environment import Environment, Place
 from ..model.figures import Count, Finite, Integer, Positive
 from ..model.health import HealthResult
 from ..model.profile import Profile
-from ..model.result import Digest, Energy, Origin, Work
+from ..model.result import Digest, Energy, Origin, Work, timestamp
 from ..model.run import Scope
 
 SCHEMA = 1
 
 
 def _in_utc(moment: str) -> str:
-    """One spelling, so that moments sort as text."""
     try:
-        return datetime.fromisoformat(moment).astimezone(UTC).isoformat(timespec="microseconds")
+        return timestamp(datetime.fromisoformat(moment))
     except (OverflowError, ValueError):
         raise ValueError(f"the date {moment!r:.40} is not ISO 8601") from None
 

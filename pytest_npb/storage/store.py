@@ -51,15 +51,10 @@ class Store:
                 yield read_run(path)
 
     def read_baselines(self) -> tuple[list[Result], dict[str, str]]:
-        """The results, and for each card whose file is bad, why. Raises `FileError` with none."""
+        """As `read_baseline_files`, but raises `FileError` if there is no result."""
         if self.baseline_file and _exists(self.baseline_file):
             return read_run(self.baseline_file).results, {}
-        results, faults = [], {}
-        for file in _files_in(self.baselines):
-            try:
-                results += read_run(file).results
-            except FileError as error:
-                faults[file.stem] = str(error)
+        results, faults = read_baseline_files(_files_in(self.baselines))
         if not results:
             raise FileError("\n".join(faults.values()) or f"{self.baselines}: no baseline is there")
         return results, faults
@@ -86,6 +81,17 @@ class Store:
                     if result.takes or not held.get(result.key, result).takes:
                         held[result.key] = result
                 write_run(path, Run(list(held.values()), is_baseline=True))
+
+
+def read_baseline_files(files: Iterable[Path]) -> tuple[list[Result], dict[str, str]]:
+    """The results, and for each card whose file is bad, why."""
+    results, faults = [], {}
+    for file in files:
+        try:
+            results += read_run(file).results
+        except FileError as error:
+            faults[file.stem] = str(error)
+    return results, faults
 
 
 def baseline_files(path: Path) -> list[Path]:

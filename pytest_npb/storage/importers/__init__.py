@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from ...model.result import Result, now
+from ...model.result import Result, now, timestamp
 from ...model.units import format_bytes
 from ..files import MAX_FILE_BYTES, FileError, accessing
 
@@ -38,7 +38,7 @@ class Text:
         if len(content) > MAX_FILE_BYTES:
             raise FileError(f"{path}: larger than the limit of {format_bytes(MAX_FILE_BYTES)}")
         text = content.decode(json.detect_encoding(content), errors="replace")
-        return cls(str(path), text, modified.isoformat(timespec="microseconds"))
+        return cls(str(path), text, timestamp(modified))
 
 
 @dataclass

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from npb_kernels.catalogue import BENCHMARKS
 
 from ...analysis.platforms import model_name
-from ...model.environment import Environment
 from ...model.grouping import grouped
 from ...model.result import Origin, Result
 from ..numbers import typeset as typeset
@@ -16,10 +15,6 @@ EMULATED_NOTE = "Emulated times check the kernels. They say nothing of any GPU."
 
 def benchmark_name(name: str) -> str:
     return name.upper() if name in BENCHMARKS else name
-
-
-def model(where: Environment) -> str:
-    return model_name(where)
 
 
 def _model(result: Result) -> str:

@@ -10,14 +10,14 @@ import plotly.graph_objects as go
 from ....analysis.dataset import Dataset
 from ....analysis.findings import Finding
 from ....analysis.history import Point, Series, Step
-from ....analysis.platforms import short_place
+from ....analysis.platforms import model_name, short_place
 from ....analysis.steps import LASTING_RUNS, SMALLEST_STEP
 from ....model.grouping import grouped
 from ....model.units import counted
 from ...numbers import format_change, format_moment, format_seconds
 from ...table import Cell, Column, Table, time_column
 from .. import charts
-from ..names import benchmark_name, model, typeset
+from ..names import benchmark_name, typeset
 from ..parts import Chart, Section
 
 MOST_EXAMPLES = 4  # findings with charts of their own
@@ -75,7 +75,7 @@ def _examples(findings: list[Finding], cards: dict[str, list[Series]]) -> list[S
 
 
 def _name(series: Series) -> str:
-    return f"{model(series.card)} ({short_place(series.card.label)})"
+    return f"{model_name(series.card)} ({short_place(series.card.label)})"
 
 
 def _when(moment: str) -> str:
