@@ -24,7 +24,7 @@ class Effort(NamedTuple):
     noisy: int
 
 
-STEADY, UNSTEADY, LAUNCH_HEAVY = Effort(3, 2, 7), Effort(7, 5, 7), Effort(9, 5, 15)
+STEADY, UNSTEADY, LAUNCH_HEAVY = Effort(3, 2, 7), Effort(7, 5, 15), Effort(9, 5, 25)
 AGREEMENT = 0.25  # of the tolerance, within which steady takes lie
 LAUNCH_SHARE = 0.5  # of a round, above which a case is launch-heavy
 

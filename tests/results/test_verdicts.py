@@ -144,6 +144,16 @@ def test_a_drifting_case_raises_no_false_alarm_and_hides_no_slowdown():
     assert min(unchanged["same"], slower["slower"]) >= 38
 
 
+def test_a_case_whose_takes_settle_at_several_levels_is_measured_until_it_is_decided():
+    # The medians of sp-A-eager on an H100, on which nothing changed.
+    against = gate(result(takes=[20.63, 20.31, 21.24, 20.10, 21.15, 20.02, 20.70]))
+    takes = [20.48, 21.11, 21.02, 20.03, 20.89, 20.15, 21.20, 20.45, 21.11, 20.43, 20.96, 20.40]
+    undecided = result(takes=takes[:7])
+    assert against.judge(undecided).verdict == "too noisy"
+    assert takes_wanted(undecided, against, Tolerances()) >= len(takes)
+    assert against.judge(result(takes=takes)).verdict == "same"
+
+
 def test_a_launch_heavy_case_is_not_trusted_because_its_takes_agree():
     def wanted(launch, **more):
         agreeing = result(takes=[1, 1, 1], overheads={"launch": launch / 1000}, **more)
