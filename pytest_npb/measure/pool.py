@@ -179,6 +179,8 @@ class DevicePool:
             return worker.call(work, request, deadline=deadline, silence=silence, waiting=waiting)
 
         with self.worker(device, waiting, take_number) as worker:
+            if case.needs_only_context:
+                workers.stop(keep=worker)
             try:
                 return attempt(worker)
             except DoesNotFit:

@@ -9,7 +9,7 @@ from typing import Self
 
 from npb_kernels import catalogue
 from npb_kernels.benchmark import Problem
-from npb_kernels.driver import PeerCopy
+from npb_kernels.driver import ContextStart, PeerCopy
 from npb_kernels.runner import MODES
 
 GROUPS = {
@@ -85,6 +85,11 @@ class Case:
     def needs_peer(self) -> bool:
         """Whether it works on a second card too."""
         return self.benchmark == PeerCopy.name
+
+    @property
+    def needs_only_context(self) -> bool:
+        """Whether its time grows with each other context on the card, even an idle one."""
+        return self.benchmark == ContextStart.name
 
     @property
     def impossibility(self) -> str | None:

@@ -13,7 +13,7 @@ DRIVER_TOLERANCES = {
     "driver-graph-replay": 0.05,
     "driver-allocate": 0.50,
     "driver-allocate-pinned": 0.50,
-    "driver-context": 0.60,
+    "driver-context": 0.30,
     "driver-compile": 0.25,
     "driver-managed": 0.50,
     "driver-peer-copy": 0.10,

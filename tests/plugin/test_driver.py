@@ -61,6 +61,15 @@ def test_the_group_is_stored_and_gated_each_case_by_its_own_tolerance(project, b
     assert main(["list", "--bench=driver", "--vram=1GiB"]) == 0
 
 
+def test_a_context_is_started_beside_no_other_workers_context(project, box):
+    project.run("--npb-bench=cg,driver-context --npb-save-baseline").assert_outcomes(passed=3)
+    beside = {"cg-graph": [], "cg-eager": [], "driver-context": []}
+    for event in box.events("start"):
+        beside[event["name"]].append(event["other_contexts"])
+    assert beside["cg-graph"] == [2, 2, 2]  # kept from the case before
+    assert beside["driver-context"] == [0, 0, 0]
+
+
 def test_only_a_pattern_narrows_a_driver_cases_tolerance():
     assert tuple(DRIVER_TOLERANCES) == GROUPS["driver"]
     assert parse_tolerances("1%").of("driver-context") == DRIVER_TOLERANCES["driver-context"]

@@ -306,6 +306,7 @@ class ScriptedRunner(Runner):
         self.fingerprint = self.card["code"] + self.problem.name + str(self.problem.operations)
         self.suffer("set-up")
         others = {"parent": psutil.Process().ppid(), "peer": getattr(self.problem, "peer", None)}
+        others["other_contexts"] = other_contexts(self.card)
         events = log(event="start", name=self.name, card=self.card["number"], **others)
         self.take_number = sum((e["event"], e["name"]) == ("start", self.name) for e in events) - 1
         return self
