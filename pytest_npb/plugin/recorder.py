@@ -20,6 +20,7 @@ from ..analysis.verdicts.judgement import Judgement
 from ..analysis.verdicts.promotion import NoBaseline, promote
 from ..analysis.verdicts.record import Record
 from ..measure.cards import node_name
+from ..measure.skips import skip_reason
 from ..model.case import Case
 from ..model.device import FIRST_GPU
 from ..model.environment import Environment, Place
@@ -93,8 +94,7 @@ class Recorder:
         self._write()
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if report.skipped and isinstance(report.longrepr, tuple):
-            reason = report.longrepr[2].removeprefix("Skipped: ")
+        if (reason := skip_reason(report)) is not None:
             self._scope.uncollected[self._name(report.nodeid)] = (
                 "..." if self.context.settings.anonymous else reason
             )

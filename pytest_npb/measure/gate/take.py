@@ -14,6 +14,7 @@ from typing import Any
 import pytest
 
 from ...model.settings import Settings
+from ..skips import skip_reason
 from .imports import BUILD, Redirect, Trees, compiled_modules, shared_code
 
 ANSWER = "answer.pickle"
@@ -110,8 +111,7 @@ class Take:
         self._tests = {item.nodeid: _fingerprint(item) for item in timed}
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.skipped and isinstance(report.longrepr, tuple):
-            reason = report.longrepr[2].removeprefix("Skipped: ")
+        if (reason := skip_reason(report)) is not None:
             self._skipped.setdefault(reason, []).append(report.nodeid)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
