@@ -79,10 +79,13 @@ class Source:
         traffic: float = 0,
         flops: float = 0,
         early: bool = False,
+        cooperative: bool = False,
     ) -> Launch:
         """`kernel` is a C++ name, template arguments included: `sweep<2>`."""
         shape = _xyz(grid), _xyz(block)
-        return Launch(self, kernel, *shape, arguments, shared_bytes, traffic, flops, early)
+        return Launch(
+            self, kernel, *shape, arguments, shared_bytes, traffic, flops, early, cooperative
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +99,7 @@ class Launch:
     traffic: float  # bytes of global memory that it reads and writes, each counted once
     flops: float  # double-precision operations; a multiply-add is two
     early: bool = False  # its kernel itself waits for the launch before: see include/overlap.cuh
+    cooperative: bool = False  # all its blocks run at once, or CUDA refuses it
 
     @property
     def name(self) -> str:

@@ -67,18 +67,24 @@ struct Box {
     });
   }
 
+  template <bool Streaming = false>
   __device__ void store(double* field, const double* copy) const {
     for_each_piece(copy, field, [](const double* near, double* far, int left) {
       if (left > N % 2)
-        move(far, near);
+        move<Streaming>(far, near);
       else if (left > 0)
         *far = *near;
     });
   }
 
  private:
+  template <bool Streaming = false>
   static __device__ void move(double* to, const double* from) {
-    *reinterpret_cast<double2*>(to) = *reinterpret_cast<const double2*>(from);
+    const double2 piece = *reinterpret_cast<const double2*>(from);
+    if (Streaming)
+      store_streaming(reinterpret_cast<double2*>(to), piece);
+    else
+      *reinterpret_cast<double2*>(to) = piece;
   }
 
   // visit(near, far, doubles left in the run). A team of threads takes one run at a time, so that a

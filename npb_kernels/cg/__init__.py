@@ -5,14 +5,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from ..benchmark import Problem, Results, Values
 from ..limits import Limits
 from ..parameters import require_integer, require_iterations, require_number
 from ..plan import Buffer, Launch, Loop, Plan, Source, ceil_div
 from .layout import Layout
-from .matrix import assemble
+from .matrix import Matrix, assemble
 
 STEPS = 25  # of CG, in each outer iteration
+# Two would do. But L2's latency depends on the address, so the time would differ between processes.
+SHARE_PLACES = 16
 L2_SHARE = 0.3  # for the matrix to stay in; any more pushes out the vectors
 
 
@@ -25,7 +29,7 @@ class ConjugateGradient(Problem):
     rcond: float
 
     name = "cg"
-    revision = 1
+    revision = 2
     tolerance = 1e-10
     former_kernel_names: ClassVar[Mapping[str, str]] = {
         "begin": "begin_solve",
@@ -50,9 +54,52 @@ class ConjugateGradient(Problem):
         return 2.0 * self.niter * self.na * (3 + row + STEPS * (5 + row) + 3)
 
     def plan(self, limits: Limits) -> Plan:
+        layout = Layout.choose(self.na, self.nonzer, limits)
+        held = layout.in_registers(limits)
+        matrix = assemble(self.na, self.nonzer, self.rcond, self.shift, held or layout, limits)
+        return (
+            self._held_plan(held, matrix) if held else self._streamed_plan(layout, matrix, limits)
+        )
+
+    def _held_plan(self, layout: Layout, matrix: Matrix) -> Plan:
+        """A launch for each outer iteration, which reads the matrix once."""
+        owned = layout.elements_per_block
+        length = owned * layout.blocks
+        source = Source.of(
+            "cg/iteration.cu",
+            NA=self.na,
+            STEPS=STEPS,
+            OWNED=owned,
+            SHARE_PLACES=SHARE_PLACES,
+            HELD=layout.packets_per_thread,
+            CACHED_BUNDLES=layout.bundles,
+            **layout.defines,
+        )
+        x, report = Buffer("x", length), Buffer("report", 2)
+        places = (1 + layout.parts) * length + SHARE_PLACES * layout.threads
+        messages = Buffer("messages", 2 * places, np.uint64, digest="exact")
+        vector_flops = 6 * self.na + 2 * layout.blocks * (layout.width + 2 * layout.rows)
+        iteration = source.launch(
+            "solve_and_normalise",
+            layout.blocks,
+            layout.threads,
+            *matrix.storage,
+            *(float(self.shift), x, messages, report),
+            shared_bytes=layout.shared_bytes,
+            traffic=layout.matrix_bytes + 2 * (x.nbytes + messages.nbytes),
+            flops=(STEPS + 1) * (2 * layout.entries + vector_flops),
+            cooperative=True,
+        )
+        return Plan(
+            setup=matrix.setup,
+            reset=[source.launch("reset_vector", layout.blocks, owned, x)],
+            timed=[Loop(self.niter, [iteration])],
+            results=[report, matrix.nnz],
+        )
+
+    def _streamed_plan(self, layout: Layout, matrix: Matrix, limits: Limits) -> Plan:
+        """Two or three launches for each step of CG."""
         na = self.na
-        layout = Layout.choose(na, self.nonzer, limits)
-        matrix = assemble(na, self.nonzer, self.rcond, self.shift, layout, limits)
         threads = 256 if layout.fused else 512
         blocks = ceil_div(layout.span, threads)
         length = blocks * threads
@@ -71,7 +118,13 @@ class ConjugateGradient(Problem):
         def sweep(kernel: str, *arguments: Buffer | float, passes: int, flops: int) -> Launch:
             """`passes` counts the vectors read or written, and `flops` are for each element."""
             return vectors.launch(
-                kernel, blocks, threads, *arguments, traffic=8 * na * passes, flops=flops * na
+                kernel,
+                blocks,
+                threads,
+                *arguments,
+                traffic=8 * na * passes,
+                flops=flops * na,
+                early=True,
             )
 
         def product(kernel: str, *arguments: Buffer | int, passes: int, flops: int) -> Launch:
@@ -83,6 +136,7 @@ class ConjugateGradient(Problem):
                 shared_bytes=layout.shared_bytes,
                 traffic=layout.matrix_bytes + 8 * na * (passes + layout.parts),
                 flops=2 * layout.entries + flops * na,
+                early=True,
             )
 
         def cg_step(step: int) -> Iterator[Launch]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..limits import KIB, Limits
 from ..plan import ceil_div, round_up
@@ -14,6 +14,8 @@ MAX_PARTS = 6
 MAX_SHARED = 195 * KIB  # any more leaves too little L1 for the loads in flight
 STATIC_SHARED = 256
 SHARED_PER_THREAD = 12  # its open row and sum
+HOLDING_THREADS = 256  # as few as this may have 255 registers each
+REGISTERS_FOR_DATA = 208  # of those, for a thread's packets and the values that it receives
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,29 @@ class Layout:
                 ceil_div(layout.blocks, wave) * layout.cost_of_block,
             ),
         )
+
+    def in_registers(self, limits: Limits) -> Layout | None:
+        """The same cells for iteration.cu, if the GPU holds them all at once."""
+        held = replace(self, threads=HOLDING_THREADS)
+        received = ceil_div(held.width, held.threads) + ceil_div(held.rows, held.threads)
+        registers = held.packets_per_thread * held.bundle_bytes // 128 + 4 * received
+        fits = (
+            held.tiles == 1
+            and held.blocks <= limits.multiprocessors
+            and max(held.blocks, held.elements_per_block) <= held.threads
+            and registers <= REGISTERS_FOR_DATA
+        )
+        # Before Ampere, which has this much, some systems refuse a cooperative launch.
+        return held if fits and limits.shared_per_block > 96 * KIB else None
+
+    @property
+    def packets_per_thread(self) -> int:
+        """In a cell of the mean density that lies on the diagonal."""
+        return ceil_div(self.entries // self.cells + self.rows, PACKET_ENTRIES * self.threads)
+
+    @property
+    def elements_per_block(self) -> int:
+        return ceil_div(self.span, self.blocks)
 
     @property
     def fused(self) -> bool:

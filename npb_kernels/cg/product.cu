@@ -4,65 +4,12 @@
 // Constants (-D):
 //   LENGTH          of a vector, with its padding
 //   VECTOR_THREADS  in a block of vectors.cu
-//   CACHED_BUNDLES  how many of each block's bundles are to stay in L2
-//   and those of layout.cuh
+//   and those of stream.cuh
 
+#include "cg/cell.cuh"
 #include "cg/scalars.cuh"
-#include "cg/stream.cuh"
 
 static_assert(WIDTH % 2 == 0, "p is copied in aligned pairs");
-
-struct Workspace {
-  double p[WIDTH], q[ROWS];
-  double open_sums[THREADS];  // of the row in which each thread's run ends
-  int open_rows[THREADS];
-};
-
-// A thread's way through its run of packets.
-struct Walk {
-  u32 position;
-  double sum;
-
-  // One thread alone steps out of any row, so q needs no atomics.
-  __device__ void take(const Packet& packet, Workspace& shared) {
-    u32 rows[kPacketEntries + 1] = {position / WIDTH};
-    double p[kPacketEntries];
-#pragma unroll
-    for (int k = 0; k < kPacketEntries; ++k) {
-      position += packet.gap(k);
-      rows[k + 1] = position / WIDTH;
-      p[k] = shared.p[position % WIDTH];
-    }
-#pragma unroll
-    for (int k = 0; k < kPacketEntries; ++k) {
-      if (rows[k + 1] != rows[k]) {
-        shared.q[rows[k]] = TILES == 1 ? sum : shared.q[rows[k]] + sum;
-        sum = 0;
-      }
-      sum = fma(packet.value(k), p[k], sum);
-    }
-  }
-};
-
-// Of the threads that ended in one row, the first adds up what they hold.
-__device__ inline void close_rows(int busy_threads, Workspace& shared) {
-  int thread = threadIdx.x;
-  if (thread >= busy_threads) return;
-  const int row = shared.open_rows[thread];
-  if (thread > 0 && shared.open_rows[thread - 1] == row) return;
-  double sum = shared.q[row];
-  do sum += shared.open_sums[thread];
-  while (++thread < busy_threads && shared.open_rows[thread] == row);
-  shared.q[row] = sum;
-}
-
-// Calls visit(i, k) for this thread's share of [0, Count): its k-th index is i.
-template <int Count, class Visit>
-__device__ inline void for_own(Visit visit) {
-#pragma unroll
-  for (int k = 0; k < ceil_div(Count, THREADS); ++k)
-    if (const int i = k * THREADS + threadIdx.x; i < Count) visit(i, k);
-}
 
 // Part of a vector, spread over the block's registers, so that all its loads are in flight at once.
 template <int Count>
@@ -73,10 +20,6 @@ struct Slice {
     for_own<Count>([&](int i, int k) { own[k] = first[i]; });
   }
 };
-
-__device__ inline int part() { return blockIdx.x % PARTS; }
-__device__ inline int first_row() { return blockIdx.x / PARTS * ROWS; }
-__device__ inline int first_column(int tile) { return (part() * TILES + tile) * WIDTH; }
 
 // Leaves the sum over this block's cells in shared.q. fill(tile) puts p's slice in shared.p.
 template <class Fill>
@@ -130,11 +73,13 @@ __global__ void __launch_bounds__(THREADS, 1)
              double* q_parts, double* pq_shares) {
   Workspace& shared = *dynamic_shared<Workspace>();
   multiply_cells(cells, starts, bundles, shared, [&](int tile) {
+    await_previous_launch();
     const double* slice = p + first_column(tile);
     for_own<WIDTH / 2>([&](int pair, int) { copy_async(shared.p + 2 * pair, slice + 2 * pair); });
     commit_copies();
     wait_for_copies();
   });
+  admit_next_launch();
   write_product(shared, Slice<ROWS>(p + first_row()), q_parts, pq_shares);
 }
 
@@ -146,6 +91,8 @@ __global__ void __launch_bounds__(THREADS, 1)
                                   const double* old_p, double* p, double* q_parts,
                                   double* pq_shares) {
   Workspace& shared = *dynamic_shared<Workspace>();
+  await_previous_launch();
+  admit_next_launch();
   const Slice<WIDTH> column_r(r + first_column(0)), column_p(old_p + first_column(0));
   Slice<ROWS> row_r(r + first_row()), row_p(old_p + first_row());
   multiply_cells(cells, starts, bundles, shared, [&](int) {

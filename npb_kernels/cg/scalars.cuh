@@ -1,6 +1,8 @@
 // Dot products pass from one launch to the next as a share from each block.
 #pragma once
 
+#include "cg/quotient.cuh"
+#include "include/overlap.cuh"
 #include "include/reduce.cuh"
 
 constexpr int kVectorBlocks = LENGTH / VECTOR_THREADS;
@@ -19,13 +21,10 @@ __device__ inline double sum_shares(const double* shares) {
 #pragma unroll 8
   for (int first = 0; first < Count; first += kWarpSize) {
     const int i = first + threadIdx.x % kWarpSize;
-    if (i < Count) sum += __ldg(shares + i);
+    if (i < Count) sum += shares[i];
   }
   return warp_reduce(sum);
 }
-
-// A tiny problem can converge exactly. Its remaining steps then change nothing.
-__device__ inline double quotient(double a, double b) { return b == 0 ? 0 : a / b; }
 
 // The weight of the old direction in the new one. Also records rho[step] = r.r.
 __device__ inline double find_beta(int step, const double* rr_shares, double* rho) {

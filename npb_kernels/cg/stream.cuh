@@ -1,4 +1,8 @@
 // Reads a block's cells, which lie end to end in memory.
+//
+// Constants (-D):
+//   CACHED_BUNDLES  how many of each block's bundles are to stay in L2
+//   and those of layout.cuh
 #pragma once
 
 #include "cg/layout.cuh"

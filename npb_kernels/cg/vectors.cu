@@ -12,6 +12,12 @@
 
 __device__ inline int element() { return blockIdx.x * VECTOR_THREADS + threadIdx.x; }
 
+// The next launch may start at once: until it waits in its turn, it reads only the matrix.
+__device__ inline void take_turn() {
+  admit_next_launch();
+  await_previous_launch();
+}
+
 // A product arrives as one term from each part of the matrix's width.
 __device__ inline double sum_parts(const double* parts, int i) {
   double sum = 0;
@@ -34,12 +40,14 @@ __device__ inline void begin_at(double x, double* z, double* r, double* p, doubl
 
 // Starts to solve A z = x.
 __global__ void begin_solve(const double* x, double* z, double* r, double* p, double* rr_shares) {
+  take_turn();
   begin_at(x[element()], z, r, p, rr_shares);
 }
 
 // p = r + beta p.
 __global__ void update_direction(int step, const double* rr_shares, double* rho, const double* r,
                                  double* p) {
+  take_turn();
   const int i = element();
   const double r_i = r[i], p_i = p[i];
   p[i] = fma(find_beta(step, rr_shares, rho), p_i, r_i);
@@ -49,6 +57,7 @@ __global__ void update_direction(int step, const double* rr_shares, double* rho,
 __global__ void update_solution(int step, const double* pq_shares, const double* rho,
                                 const double* p, const double* q_parts, double* z, double* r,
                                 double* rr_shares) {
+  take_turn();
   const int i = element();
   const double p_i = p[i], q_i = sum_parts(q_parts, i), z_i = z[i], old_r = r[i], rr = rho[step];
   const double alpha = quotient(rr, sum_shares<kProductBlocks>(pq_shares));
@@ -64,6 +73,7 @@ struct Norms {
 
 __global__ void compute_norms(const double* x, const double* z, const double* az_parts,
                               Norms* shares) {
+  take_turn();
   const int i = element();
   const double x_i = x[i], z_i = z[i], residual = x_i - sum_parts(az_parts, i);
   write_share(residual * residual, shares->residual);
@@ -74,6 +84,7 @@ __global__ void compute_norms(const double* x, const double* z, const double* az
 // Reports zeta and |x - A z|, and begins again from x = z / |z|.
 __global__ void normalise(double shift, const Norms* shares, double* report, double* x, double* z,
                           double* r, double* p, double* rr_shares) {
+  take_turn();
   const int i = element();
   x[i] = z[i] / sqrt(sum_shares<kVectorBlocks>(shares->zz));
   begin_at(x[i], z, r, p, rr_shares);

@@ -114,22 +114,22 @@ class LowerUpper(FlowProblem):
         slots = 2 * (2 * self.n) * self.n * COMPONENTS
         # Poisoned, it is tagged for no tile. A slot ends with the flow into its line's last tile.
         halos = Buffer("halos", 2 * slots, np.uint64, digest="exact")
-        source = flow.source(
-            "lu/sweep.cu",
-            DT=float(self.dt),
-            OMEGA=float(self.omega),
-            TILE_X=shape.x,
-            TILE_Y=shape.y,
-            MOVERS=shape.movers,
-            FETCHES=shape.fetches,
-            THREADS=shape.threads,
-            PREFETCHES=shape.prefetches,
-            WITH_RESIDUAL=shape.with_residual,
-            HALO_SLOTS=slots,
-            SHARED_BYTES=shape.shared_bytes,
-        )
 
-        def sweep(kernel: str, given: Buffer, *, fields: int, flops: int) -> Launch:
+        def sweep(kernel: str, shape: Shape, given: Buffer, *, fields: int, flops: int) -> Launch:
+            source = flow.source(
+                "lu/sweep.cu",
+                DT=float(self.dt),
+                OMEGA=float(self.omega),
+                TILE_X=shape.x,
+                TILE_Y=shape.y,
+                MOVERS=shape.movers,
+                FETCHES=shape.fetches,
+                THREADS=shape.threads,
+                PREFETCHES=shape.prefetches,
+                WITH_RESIDUAL=shape.with_residual,
+                HALO_SLOTS=slots,
+                SHARED_BYTES=shape.shared_bytes,
+            )
             return source.launch(
                 kernel,
                 shape.tiles(flow.inner),
@@ -142,10 +142,11 @@ class LowerUpper(FlowProblem):
             )
 
         given, extra = (flow.forcing, RESIDUAL_FLOPS) if shape.with_residual else (flow.work, 0)
+        upper = shape._replace(with_residual=False)
         return [
-            sweep("sweep<1>", given, fields=3, flops=LOWER_FLOPS + extra),
-            sweep("sweep<-1>", flow.work, fields=3, flops=UPPER_FLOPS),
-            sweep("sweep<-1, true>", flow.work, fields=4, flops=LAST_UPPER_FLOPS),
+            sweep("sweep<1>", shape, given, fields=3, flops=LOWER_FLOPS + extra),
+            sweep("sweep<-1>", upper, flow.work, fields=3, flops=UPPER_FLOPS),
+            sweep("sweep<-1, true>", upper, flow.work, fields=4, flops=LAST_UPPER_FLOPS),
         ]
 
 

@@ -21,12 +21,14 @@ struct Tile {
 
   // Tickets go by diagonals, so a tile waits only for tiles that are running or done.
   __device__ explicit Tile(int ticket) {
+    constexpr int kSlope = TILE_X / TILE_Y;  // so that a diagonal's tiles start at about one time
     int diagonal = 0;
-    const auto length = [](int d) { return min(d, kTilesX - 1) - max(0, d - kTilesY + 1) + 1; };
+    const auto first = [](int d) { return ceil_div(max(0, d - kTilesY + 1), kSlope); };
+    const auto length = [&](int d) { return min(d / kSlope, kTilesX - 1) - first(d) + 1; };
     for (; ticket >= length(diagonal); ++diagonal) ticket -= length(diagonal);
-    const int column = max(0, diagonal - kTilesY + 1) + ticket;
+    const int column = first(diagonal) + ticket;
     left = 1 + TILE_X * in_order(column, kTilesX);
-    front = 1 + TILE_Y * in_order(diagonal - column, kTilesY);
+    front = 1 + TILE_Y * in_order(diagonal - kSlope * column, kTilesY);
     steps = width() + depth() + kInner - 2;
     // The residual takes planes before the first point, and each mover has as many turns.
     first_plane = left + front + 1 + in_order(0, steps) - 2 * kAhead;

@@ -22,7 +22,9 @@ __device__ inline double interpolated(const double* coarse, int n, Point p) {
 
 template <int n>
 __global__ void restrict_residual(const double* fine, double* coarse) {
-  const Index i = Index(blockIdx.x) * blockDim.x + threadIdx.x;
+  // From the last plane back, since those are still in L2.
+  const Index i = Index(gridDim.x - 1 - blockIdx.x) * blockDim.x + threadIdx.x;
+  if (leaves_room(n)) admit_next_launch();
   await_previous_launch();
   coarse[i] = restricted(fine, n, Point(n, i));
 }
@@ -56,6 +58,7 @@ __device__ inline double v_cycle(double residual) {
 // One block of n^3 threads.
 template <int n>
 __global__ void __launch_bounds__(n * n * n) solve_coarsest(const double* r, double* u) {
+  admit_next_launch();
   await_previous_launch();
   u[threadIdx.x] = v_cycle<n>(r[threadIdx.x]);
 }

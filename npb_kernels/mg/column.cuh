@@ -132,7 +132,10 @@ class Reader {
       else
         ahead[j] = *from;
     }
-    if (STAGED) commit_copies();
+    if (!STAGED) return;
+    commit_copies();
+    // L2 is asked for one more plane. With the rows in turn, a warp's lanes reach all its lines.
+    prefetch_line(column.row(grid, threadIdx.x % ROWS, z + 1));
   }
 
   const Column<Halo>& column;

@@ -18,6 +18,7 @@ __global__ void __launch_bounds__(kThreads, RESIDENT)
   const Column<kHalo> column(n, {whole, sliced, first_depth, depth});
   const Patch nothing = Patch::filled(kNothing);
   const int first = column.begin - kHalo;
+  if (leaves_room(n)) admit_next_launch();
   await_previous_launch();
 
   Reader<kHalo> reader(column, r, first - 1);

@@ -11,6 +11,9 @@ static_assert(Index(i64(N) * N * N) == i64(N) * N * N);
 
 #define FOR_EACH(i, count) _Pragma("unroll") for (int i = 0; i < count; ++i)
 
+// Whether a launch on a grid of n^3 is so small that the next one may start beside it.
+__device__ constexpr bool leaves_room(int n) { return n <= 32; }
+
 struct Point {
   int x, y, z;
   __device__ Point(int n, Index i) : x(i % n), y(i / n % n), z(i / n / n) {}

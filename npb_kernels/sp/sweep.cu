@@ -88,6 +88,7 @@ __device__ inline void update(const Tile<2>& tile, State* states, double* u, dou
   if (WITH_RESIDUAL) store_differences(tile, work, space);
 }
 
+// L2 is asked for `later_layer`, unless that is 0.
 template <int Axis>
 __device__ void solve_tile(const Tile<Axis>& tile, int later_layer, double* u, double* work,
                            const double* forcing, Workspace& space) {
@@ -122,7 +123,7 @@ __device__ void solve_tile(const Tile<Axis>& tile, int later_layer, double* u, d
       if (tile.owns(i)) waves.store(space.second + tile.place(i));
     });
     __syncthreads();
-    tile.store(work, space.second);
+    tile.template store<kLastUse && Axis == 1>(work, space.second);
   }
 }
 
@@ -167,7 +168,7 @@ __global__ void __launch_bounds__(THREADS, RESIDENT)
     if (threadIdx.x == 0)
       atomicInc(reinterpret_cast<u32*>(finished + plane), 2 * kTilesPerLayer - 1);
   } else {
-    solve_tile(Tile<0>(number, plane), plane - PREFETCH_LAYERS, u, work, forcing, space);
+    solve_tile(Tile<0>(number, plane), 0, u, work, forcing, space);
     __syncthreads();
     if (threadIdx.x == 0) increment_releasing(finished + plane);
   }

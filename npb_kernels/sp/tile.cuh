@@ -62,8 +62,9 @@ class Tile {
       runs().load(copy, field + origin());
   }
 
+  template <bool Streaming = false>
   __device__ void store(double* field, const double* copy) const {
-    runs().store(field + origin(), copy);
+    runs().template store<Streaming>(field + origin(), copy);
   }
 
   // Asks L2 for a later layer. Its tiles share out its rows, since memory gives whole rows faster

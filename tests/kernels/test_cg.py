@@ -5,10 +5,11 @@ import functools
 
 import numpy as np
 import pytest
-from support import emulate
+from support import CARDS, emulate
 
 from npb_kernels.catalogue import find_problem
 from npb_kernels.cg.layout import Layout
+from npb_kernels.devices import DeviceError
 from npb_kernels.devices.emulated import EmulatedDevice
 from npb_kernels.limits import GTX_1060, H100
 from npb_kernels.runner import Runner
@@ -106,17 +107,54 @@ def test_the_layouts_of_large_problems_work_on_a_small_one(shape, reverse, monke
     assert emulate("cg", problem, reverse=reverse).values == reference(**problem)
 
 
+@pytest.mark.parametrize(
+    "problem",
+    [
+        pytest.param(parameters(1, 1), id="one row"),
+        pytest.param(parameters(256, 20, shift=-50.0, rcond=3), id="repeats in most vectors"),
+    ],
+)
+def test_a_matrix_in_registers_matches_the_reference(problem):
+    assert find_problem("cg", problem).plan(H100).loops[-1].body[0].cooperative
+    assert emulate("cg", problem, limits=H100).values == reference(**problem)
+
+
+def test_what_a_full_cell_leaves_out_of_the_registers_is_read_from_memory(monkeypatch):
+    problem = parameters(601, 4)
+    layout = dataclasses.replace(
+        Layout.choose(601, 4, H100), groups=2, rows=304, parts=2, tiles=1, width=304
+    )
+    assert layout.in_registers(H100).packets_per_thread == 2
+    monkeypatch.setattr(Layout, "choose", lambda *_: layout)
+    monkeypatch.setattr(Layout, "packets_per_thread", 1)
+    assert emulate("cg", problem, limits=H100).values == reference(**problem)
+
+
+@pytest.mark.parametrize(("architecture", "held"), [(61, ""), (75, ""), (86, "S"), (90, "SWA")])
+def test_the_classes_whose_matrix_stays_in_registers(architecture, held):
+    plans = {letter: find_problem("cg", letter).plan(CARDS[architecture]) for letter in "SWABC"}
+    assert {letter for letter in plans if plans[letter].loops[-1].body[0].cooperative} == set(held)
+
+
+def test_a_cooperative_launch_of_too_many_blocks_is_refused(monkeypatch):
+    problem = find_problem("cg", parameters(256, 20, shift=-50.0, rcond=3))
+    plan = problem.plan(H100)
+    monkeypatch.setattr(type(problem), "plan", lambda *_: plan)
+    device = EmulatedDevice(dataclasses.replace(H100, multiprocessors=2))
+    with pytest.raises(DeviceError, match="more blocks than"), Runner(problem, device, "eager"):
+        pass
+
+
 def test_rounds_repeat_exactly():
     problem = find_problem("cg", parameters(700, 6, niter=1, shift=0.0))
     with Runner(problem, EmulatedDevice(), "eager") as runner:
         assert runner.round().values == runner.round().values
 
 
-@pytest.mark.parametrize("limits", [GTX_1060, H100], ids=["gtx1060", "h100"])
-def test_an_outer_iteration_has_26_products(limits):
-    for letter in "SC":
-        iteration = find_problem("cg", letter).plan(limits).loops[-1].body
-        assert sum("multiply" in launch.kernel for launch in iteration) == 26
+@pytest.mark.parametrize(("letter", "limits"), [("S", GTX_1060), ("C", GTX_1060), ("C", H100)])
+def test_an_outer_iteration_has_26_products(letter, limits):
+    iteration = find_problem("cg", letter).plan(limits).loops[-1].body
+    assert sum("multiply" in launch.kernel for launch in iteration) == 26
 
 
 @pytest.mark.parametrize(

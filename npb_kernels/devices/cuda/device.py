@@ -203,7 +203,10 @@ class CudaModule:
 
         def enqueue() -> None:
             try:
-                driver.launchKernel(function, *shape, packed.address, 0)
+                if launch.cooperative:
+                    driver.launchCooperativeKernel(function, *shape, packed.address)
+                else:
+                    driver.launchKernel(function, *shape, packed.address, 0)
             except driver.CUDADriverError:
                 with explained(f"launching {launch.kernel}"):
                     raise

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import math
 import os
 import platform
 import shlex
@@ -84,9 +85,11 @@ class HostModule:
     def bind(self, launch: Launch, memory: Mapping[Buffer, Memory]) -> Action:
         if launch.shared_bytes > self._limits.shared_per_block:
             raise DeviceError(f"{launch.kernel} asks for more shared memory than a block has")
+        if launch.cooperative and math.prod(launch.grid) > self._limits.multiprocessors:
+            raise DeviceError(f"{launch.kernel} has more blocks than are sure to run at once")
         packed = PackedArguments(launch, memory)
         sizes = *launch.grid, *launch.block, launch.shared_bytes, self._limits.multiprocessors
-        shape = (ctypes.c_uint * len(sizes))(*sizes)
+        shape = (ctypes.c_uint * (len(sizes) + 1))(*sizes, launch.cooperative)
         kinds = "".join(
             "p" if isinstance(argument, Buffer) else "f" if isinstance(argument, float) else "i"
             for argument in launch.arguments

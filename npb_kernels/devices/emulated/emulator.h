@@ -2,6 +2,8 @@
 //
 // Blocks run one after another, and a block's threads are fibers. Each warp runs as far as it can
 // before the next one starts, so a missing barrier gives a wrong answer rather than a rare one.
+// The blocks of a cooperative launch take turns, each up to where it waits for the others. They
+// have their own dynamic shared memory, but static shared memory does not outlast a turn.
 #pragma once
 
 #include <math.h>
@@ -43,7 +45,7 @@ namespace emulator {
 constexpr unsigned kMaxThreads = 1024;
 constexpr std::size_t kStackBytes = 128 * 1024 + 320;  // odd, to spread stacks over cache sets
 
-enum class State { unstarted, ready, at_warp_barrier, at_block_barrier, done };
+enum class State { unstarted, ready, at_warp_barrier, at_block_barrier, at_grid_barrier, done };
 
 struct Thread {
   State state;
@@ -54,7 +56,7 @@ struct Thread {
   Fiber fiber;
 };
 
-static Thread threads[kMaxThreads];
+static Thread* threads;  // of the block that is running
 static unsigned thread_count, current;
 static unsigned multiprocessors;  // that the blocks are said to run on, in turn
 static bool reverse;
@@ -112,30 +114,67 @@ inline bool run_warp(unsigned first) {
   }
 }
 
-inline bool run_block() {
-  // NaNs, and other ones in each order, so that a digest shows any that reach a buffer.
-  const unsigned long long poison = reverse ? ~2ULL : ~0ULL;
-  for (double2& pair : shared_memory) std::memcpy(&pair.x, &poison, 8), pair.y = pair.x;
-  for (unsigned i = 0; i < thread_count; ++i) threads[i].state = State::unstarted;
-  const unsigned warps = (thread_count + 31) / 32;
-  for (bool waiting = true; waiting;) {
-    for (unsigned i = 0; i < warps; ++i)
-      if (!run_warp(32 * in_order(i, warps))) return false;
-    waiting = false;
-    for (unsigned i = 0; i < thread_count; ++i) {
-      if (threads[i].state != State::at_block_barrier) continue;
-      threads[i].state = State::ready;
-      waiting = true;
-    }
-  }
-  return true;
-}
-
 inline dim3 unflatten(unsigned long long i, dim3 shape) {
   return {unsigned(i % shape.x), unsigned(i / shape.x % shape.y), unsigned(i / shape.x / shape.y)};
 }
 
-// Returns what went wrong, or null.
+// Makes the threads that are in `state` ready. False if there are none.
+inline bool release(State state) {
+  bool any = false;
+  for (unsigned i = 0; i < thread_count; ++i)
+    if (threads[i].state == state) threads[i].state = State::ready, any = true;
+  return any;
+}
+
+struct Block {
+  std::vector<Thread> own_threads;
+  std::vector<double2> own_shared;
+
+  explicit Block(unsigned shared_bytes)
+      : own_threads(thread_count), own_shared((shared_bytes + 15) / 16) {
+    for (unsigned i = 0; i < thread_count; ++i) own_threads[i].index = unflatten(i, blockDim);
+  }
+
+  void begin() {
+    // NaNs, and other ones in each order, so that a digest shows any that reach a buffer.
+    const unsigned long long poison = reverse ? ~2ULL : ~0ULL;
+    for (double2& pair : own_shared) std::memcpy(&pair.x, &poison, 8), pair.y = pair.x;
+    for (Thread& thread : own_threads) thread.state = State::unstarted;
+  }
+
+  // Runs until every thread has ended or waits at the grid's barrier. False on a deadlock.
+  bool run(unsigned number) {
+    blockIdx = unflatten(number, gridDim);
+    threads = own_threads.data();
+    shared_memory.swap(own_shared);
+    const unsigned warps = (thread_count + 31) / 32;
+    do {
+      for (unsigned i = 0; i < warps; ++i)
+        if (!run_warp(32 * in_order(i, warps))) return false;
+    } while (release(State::at_block_barrier));
+    shared_memory.swap(own_shared);
+    return true;
+  }
+};
+
+// False if there is no memory for that many.
+inline bool provide_stacks(std::size_t count) {
+  static char* stacks;
+  static std::size_t mapped;
+  if (count > mapped) {
+    void* more = mmap(nullptr, count * kStackBytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (more == MAP_FAILED) return false;
+    if (mapped) munmap(stacks, mapped * kStackBytes);
+    stacks = static_cast<char*>(more), mapped = count;
+  }
+  free_stacks.clear();
+  for (std::size_t i = 0; i < count; ++i) free_stacks.push_back(stacks + i * kStackBytes);
+  return true;
+}
+
+// `shape` is the grid, the block, the shared bytes, the multiprocessors and whether the launch is
+// cooperative. Returns what went wrong, or null.
 inline const char* run_grid(const unsigned* shape) {
   gridDim = {shape[0], shape[1], shape[2]};
   blockDim = {shape[3], shape[4], shape[5]};
@@ -143,18 +182,21 @@ inline const char* run_grid(const unsigned* shape) {
   thread_count = blockDim.x * blockDim.y * blockDim.z;
   const unsigned blocks = gridDim.x * gridDim.y * gridDim.z;
   if (!blocks || !thread_count || thread_count > kMaxThreads) return "invalid launch shape";
-  shared_memory = std::vector<double2>((shape[6] + 15) / 16);
-  static void* stacks = mmap(nullptr, kMaxThreads * kStackBytes, PROT_READ | PROT_WRITE,
-                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (stacks == MAP_FAILED) return "no memory for the threads' stacks";
-  free_stacks.clear();
-  for (unsigned i = 0; i < thread_count; ++i) {
-    threads[i].index = unflatten(i, blockDim);
-    free_stacks.push_back(static_cast<char*>(stacks) + i * kStackBytes);
-  }
-  for (unsigned i = 0; i < blocks; ++i) {
-    blockIdx = unflatten(in_order(i, blocks), gridDim);
-    if (!run_block()) return "deadlock: a warp's lanes wait at different barriers";
+  const bool cooperative = shape[8];
+  std::vector<Block> resident(cooperative ? blocks : 1, Block(shape[6]));
+  if (!provide_stacks(resident.size() * thread_count)) return "no memory for the threads' stacks";
+  for (unsigned first = 0; first < blocks; first += resident.size()) {
+    for (Block& block : resident) block.begin();
+    for (unsigned waiting = 1; waiting;) {
+      waiting = 0;
+      for (unsigned i = 0; i < resident.size(); ++i) {
+        if (!resident[i].run(in_order(first + i, blocks)))
+          return "deadlock: a warp's lanes wait at different barriers";
+        waiting += release(State::at_grid_barrier);
+      }
+      if (waiting && waiting < blocks)
+        return "deadlock: not every block reaches the grid's barrier";
+    }
   }
   return nullptr;
 }

@@ -27,7 +27,7 @@ class FlippingRunner(Runner):
     def _set_up(self):
         super()._set_up()
         kernel, in_call, after, name = ORDERS[f"{self.problem.name}-{self.mode}"]
-        (launch,) = (launch for launch in self.plan.launches if launch.kernel == after)
+        (launch,) = (launch for launch in self.plan.launches if after in launch.kernel)
         (memory,) = (memory for buffer, memory in self._memory.items() if buffer.name == name)
         action, flip = self.actions[launch], compiled(kernel)
 
