@@ -152,6 +152,17 @@ def test_two_runs_take_turns_on_a_card_and_both_are_saved(project, box):
     project.run(f"--npb-bench=cg,mg {GRAPH} --npb-compare").assert_outcomes(passed=2)
 
 
+def test_a_gate_lists_the_cases_that_it_left_out_on_its_own_gpus_alone(project, box, monkeypatch):
+    for number, host in enumerate(["east", "west"], 1):
+        monkeypatch.setenv("STAND_IN_HOST", host)
+        box.set(cards=[{"uuid": UUID.format(number)}])
+        project.run(f"--npb-bench=cg,mg {GRAPH} --npb-save-baseline").assert_outcomes(passed=2)
+    result = project.run(f"--npb-bench=cg {GRAPH} --npb-compare")
+    result.assert_outcomes(passed=1)
+    result.stdout.fnmatch_lines(["Not in the new run: mg-A-graph on west gpu0."])
+    result.stdout.no_fnmatch_line("*east gpu0*")
+
+
 def test_waiting_for_a_card_is_shown_and_bounded(project, box, monkeypatch):
     monkeypatch.setattr("pytest_npb.plugin.context.FIRST_PROGRESS", 0)
     with card_lock(UUID.format(1), 1, print):
