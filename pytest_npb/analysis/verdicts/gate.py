@@ -153,8 +153,8 @@ def takes_wanted(result: Result, gate: Gate | None, tolerances: Tolerances) -> i
 
 
 def _takes_for(result: Result, tolerance: float) -> Takes:
-    # The cost of a launch settles at one of a few levels in each process: on an H100 they put
-    # cg-A-eager 4% apart. Three takes can meet the same level by chance.
+    # The cost of a launch settles at one of a few levels in each process: on an H100 they lie
+    # 4% apart. Three takes can meet the same level by chance.
     if not result.where.emulated and (result.launch or 0) > LAUNCH_SHARE * result.median:
         return LAUNCH_HEAVY
     medians = [statistics.median(take) for take in result.takes]
