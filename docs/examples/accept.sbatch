@@ -10,7 +10,8 @@ accept() {
     local gpus=${3:-$SLURM_GPUS_ON_NODE} log status fault
     log=$(mktemp)
     pytest -p no:cacheprovider --color=no --npb-bench=health --npb-soak="$2" --npb-device=all \
-        ${gpus:+--npb-expect-gpus="$gpus"} -n auto --npb-store="$1" | tee "$log"
+        ${gpus:+--npb-expect-gpus="$gpus"} -n auto --npb-store="$1" |
+        tee "$log" | sed -u "s/^/$SLURMD_NODENAME: /"
     status=${PIPESTATUS[0]}
     if fault=$(grep -m 1 '^Hardware fault: ' "$log"); then
         scontrol update NodeName="$SLURMD_NODENAME" State=DRAIN Reason="pytest-npb: $fault"

@@ -44,7 +44,7 @@ def _acquire(lock: filelock.BaseFileLock, patience: float, waiting: Callable[[st
         with contextlib.suppress(filelock.Timeout):
             lock.acquire(timeout=min(left, 1))
             return
-        waiting("waiting for another run to release the GPU")
+        waiting("waiting for another test to release the GPU")
     raise DeviceUnavailable(
         f"Another run still held the GPU after {patience:g} s ({lock.lock_file}). "
         "Let it end, or raise --npb-lock-timeout."

@@ -30,7 +30,8 @@ from ..views.text import plain
 from .ids import asks_for_health, wants_npb_tests
 from .soak_barrier import SoakBarrier
 
-FIRST_PROGRESS, NEXT_PROGRESS = 5, 15  # seconds
+FIRST_PROGRESS, NEXT_PROGRESS = 5.0, 15.0  # seconds
+PROGRESS_SHARE = 0.1  # of the time so far, if that is longer, so that a soak's log stays short
 # pytest's options with which a session runs no test.
 DRY_RUNS = (
     "collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test", "cacheshow",
@@ -88,6 +89,10 @@ class Context:
             return msgspec.convert(self._from_controller["npb_marks"], list[Mark])
         return earlier_marks(self.settings)
 
+    @property
+    def may_use_several_gpus(self) -> bool:
+        return self.settings.devices.may_be_several or bool(self._from_controller)
+
     def progress(self, subject: str) -> Waiting:
         """Says now and then what a long wait is for."""
         start, due = time.monotonic(), FIRST_PROGRESS
@@ -95,12 +100,12 @@ class Context:
         def waiting(stage: str) -> None:
             nonlocal due
             if (elapsed := time.monotonic() - start) >= due:
-                due += NEXT_PROGRESS
-                self._say(f"{subject}: {stage} ({elapsed:.0f} s so far)")
+                due = elapsed + max(NEXT_PROGRESS, PROGRESS_SHARE * elapsed)
+                self.say(f"{subject}: {stage} ({elapsed:.0f} s so far)")
 
         return waiting
 
-    def _say(self, line: str) -> None:
+    def say(self, line: str) -> None:
         capture = self.config.pluginmanager.getplugin("capturemanager")
         terminal = self.config.pluginmanager.getplugin("terminalreporter")
         with capture.global_and_fixture_disabled() if capture else contextlib.nullcontext():

@@ -136,6 +136,9 @@ class SoakTest(CheckTest):
         together = barrier.together(self.waiting) if barrier else contextlib.nullcontext()
         with together, self.worker() as worker:
             self._soak(worker)
+            # pytest's own message waits for the other GPUs, which may soak for hours.
+            if self.result.failed and self.context.may_use_several_gpus:
+                self.context.say(f"{self.title}: failed {self.result.summary}")
 
     def _soak(self, worker: Worker) -> None:
         settings, pool = self.context.settings, self.context.pool

@@ -68,10 +68,16 @@ class GpuTest(ABC, Generic[AnyReport]):
         """A faulty GPU fails only now and then, so no rerun or xfail undoes these."""
         return self.result.wrong or self.result.fault == Fault.HARDWARE
 
+    @property
+    def title(self) -> str:
+        """For lines that are printed while it runs."""
+        name = self.result.name
+        return f"{name} on {self.device.slot}" if self.context.may_use_several_gpus else name
+
     def begin(self) -> None:
         if not self.is_final:
             self.result = dataclasses.replace(self._blank, measured_at=now())
-        self.waiting = self.context.progress(self.result.name)
+        self.waiting = self.context.progress(self.title)
 
     def identify(self) -> None:
         if self.result.environment is None and not self.context.skipping:

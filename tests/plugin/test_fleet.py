@@ -167,7 +167,7 @@ def test_waiting_for_a_card_is_shown_and_bounded(project, box, monkeypatch):
     monkeypatch.setattr("pytest_npb.plugin.context.FIRST_PROGRESS", 0)
     with card_lock(UUID.format(1), 1, print):
         result = project.run("--npb-bench=ep --npb-lock-timeout=0.2")
-    result.stdout.fnmatch_lines(["*waiting for another run to release the GPU*"])
+    result.stdout.fnmatch_lines(["*waiting for another test to release the GPU*"])
     assert "still held the GPU after 0.2 s" in project.failures["test_npb[ep-A-eager]"]
     assert box.events("start") == []
 
