@@ -17,6 +17,7 @@ RESIDENT = 4  # blocks on a multiprocessor
 BYTES_PER_BLOCK = 128 * THREADS  # at least, so that a small buffer takes few blocks
 SOURCE = Source.of("digest/digest.cu", THREADS=THREADS)
 KERNEL = "digest_buffers"
+AFTER_LAUNCH = " after launch "
 
 Digests = Mapping[str, int]  # by buffer, and by launch where each is followed by one
 
@@ -39,6 +40,11 @@ def digested_buffers(plan: Plan) -> list[Buffer]:
 def differences(first: Digests, later: Digests) -> list[str]:
     """In the order in which they were taken."""
     return [name for name, digest in later.items() if digest != first[name]]
+
+
+def at_the_end(digests: Digests) -> Digests:
+    """Those that every round has, whether or not it also takes them after each launch."""
+    return {name: digest for name, digest in digests.items() if AFTER_LAUNCH not in name}
 
 
 def fingerprint(plan: Plan, binaries: Iterable[Path], input_checksums: Iterable[int]) -> str:
@@ -76,7 +82,7 @@ class Digester:
         if every_launch:
             for number, step in enumerate(_steps_of_a_round(plan), 1):
                 own = [buffer for buffer in buffers_of([step]) if buffer in digested]
-                self._groups.append((f" after launch {number} ({step.name})", own))
+                self._groups.append((f"{AFTER_LAUNCH}{number} ({step.name})", own))
         self._groups.append(("", digested))
         self._names = [buffer.name + when for when, own in self._groups for buffer in own]
 

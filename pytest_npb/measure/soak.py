@@ -16,6 +16,7 @@ from ..analysis.health.soak import FULL_LOAD, Interval, Start
 from ..model.case import Case
 from ..model.device import DeviceChoice
 from ..model.health import Phase, Soak
+from ..model.result import Digest
 from . import cards
 from .health import (
     EMULATED_BYTES,
@@ -54,12 +55,15 @@ class Load:
         self.runner = runner_for(problem, device, mode)
         self.nbytes = self.runner.plan.device_bytes
         self._verifier = RoundVerifier(needs_reference=not isinstance(problem, loads.Load))
+        self.digest: Digest | None = None
 
     def round(self) -> float:
         try:
-            return self._verifier.verify(self.runner.round()).seconds
+            seconds = self._verifier.verify(self.runner.round()).seconds
         except WrongAnswer as error:
             raise WrongAnswer(f"{self.name}: {error}") from None
+        self.digest = self.digest or self._verifier.digest(self.runner.fingerprint)
+        return seconds
 
     @property
     def has_rate(self) -> bool:
@@ -133,7 +137,8 @@ class Soaker:
                 if time.monotonic() >= deadline:
                     break
         samples, errors = self._sampler.take(), hardware_errors(self._device)
-        return Interval(phase, timings, samples, errors, self._rounds, self._passes)
+        digests = {load.name: load.digest for load in self._cases if load.digest}
+        return Interval(phase, timings, samples, errors, self._rounds, self._passes, digests)
 
     def _round_of(self, phase: Phase) -> tuple[Load, float]:
         if phase == Phase.MIXED:

@@ -51,7 +51,7 @@ class RoundVerifier:
         return outcome
 
     def digest(self, fingerprint: str) -> Digest | None:
-        buffers = {name: f"{value:016x}" for name, value in self._first.items()}
+        buffers = {name: f"{value:016x}" for name, value in digest.at_the_end(self._first).items()}
         return Digest(fingerprint, buffers) if buffers else None
 
 

@@ -9,7 +9,7 @@ import msgspec
 
 from .environment import Environment, Located, Place
 from .figures import Finite, Integer, Positive
-from .result import Fault, ResultKind, now, without_private
+from .result import VERIFIED, Digest, Fault, Result, ResultKind, now, without_private
 
 HEALTH, SENSORS, SOAK = "health", "sensors", "soak"
 
@@ -78,6 +78,7 @@ class Soak:
     full_load: str = ""  # the unit that it keeps busy, whose rate is the soak's
     full_load_watts: Finite | None = None  # the mean
     series: list[SoakPoint] = field(default_factory=list)
+    digests: dict[str, Digest] = field(default_factory=dict)  # by case, once it has passed
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,16 @@ class HealthResult(Located):
     @property
     def is_unfinished(self) -> bool:
         return self.status == CheckStatus.UNFINISHED
+
+    @property
+    def soaked_cases(self) -> list[Result]:
+        """What a soak's cases computed, as results with no timing."""
+        digests = self.soak.digests if self.soak else {}
+        where, at = self.environment, self.measured_at
+        return [
+            Result(name, status=VERIFIED, environment=where, measured_at=at, digest=digest)
+            for name, digest in digests.items()
+        ]
 
     @property
     def summary(self) -> str:

@@ -295,6 +295,7 @@ def test_a_real_card_is_healthy(project):
         ({"cards": [{}]}, "store 0.2s", False, True),
         ({"cards": [{}, {"fault": "it has fallen off the bus"}]}, "store 0.2s", False, True),
         ({"cards": [{"fault": "NVRTC is missing"}] * 2}, "store 0.2s", False, False),
+        ({"cards": [{}, {"bits": 2}]}, "store 0.2s", False, True),
         ({"faults": {"copy-graph": "crash"}}, "store 0.2s", False, False),
         ({}, "/dev/null/store 0.2s", True, False),
         ({}, "store soon", False, False),

@@ -55,6 +55,36 @@ def test_it_is_one_more_test_that_repeats_the_chosen_cases(project, box):
     assert soak_of(project).soak.cases == ["cg-A-graph", "mg-A-graph"]
 
 
+def test_a_gpu_that_always_gives_other_bits_than_its_twins_fails(project, box, capsys):
+    box.set(cards=[{}, {"bits": 2}, {}])
+    result = project.run(f"{SOAK} --npb-device=all")
+    assert result.ret == 1
+    result.stdout.fnmatch_lines(["*differs from that of 2 twins*", "Hardware fault: * gpu1. *"])
+    assert kinds(capsys) == ["wrong answer"]
+    assert main(["report", "--output=report.html"]) == 0
+    assert "differs from that of 2 twins" in Path("report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--npb-class=S --npb-bench=mg --npb-device=emulated",
+        pytest.param("--npb-class=A", marks=pytest.mark.gpu),
+    ],
+)
+def test_its_digests_are_those_of_a_plain_run(project, options):
+    assert project.run(f"{SOAK} --npb-mode=graph {options}").ret == 0
+    plain = {result.name: result.digest for result in project.last_run.results}
+    assert plain
+    assert soak_of(project).soak.digests == plain
+
+
+def test_with_several_gpus_a_failure_is_told_at_once(project, box):
+    box.set(cards=[{}, {"later": [5, {"xids": ["Xid 79"]}]}])
+    result = project.run(f"{SOAK} --npb-device=all")
+    result.stdout.fnmatch_lines(["soak on gpu1: failed after *Xid 79*", "*= FAILURES =*"])
+
+
 def test_cases_take_turns_in_a_small_card_and_one_too_large_is_named(project, box):
     result = project.run(f"{SOAK} --npb-class=C --npb-bench=ft,is,bt,sp --npb-vram=1.5GiB -k soak")
     result.assert_outcomes(passed=1)

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from npb_kernels.devices import HardwareErrors
 
 from ...model import health
 from ...model.environment import POWER_CAP, TEMPERATURE
 from ...model.health import SOAK, CheckStatus, HealthResult, Phase, Soak, SoakPoint
+from ...model.result import Digest
 from ...model.tolerances import Tolerances
 from ...model.units import counted, format_bytes, format_duration
 from .checks import COUNTERS, judge_check
@@ -43,6 +44,7 @@ class Interval:
     errors: HardwareErrors
     rounds: int  # of the cases, so far
     passes: int
+    digests: dict[str, Digest] = field(default_factory=dict)  # of the cases that have run
 
 
 class SoakJudge:
@@ -61,6 +63,7 @@ class SoakJudge:
         self._full_seconds, self._full_watts = Mean(), Mean()
         self._failure: HealthResult | None = None
         self._passes = 0
+        self._digests: dict[str, Digest] = {}
         # A limit that was lowered before the soak is a setting, which the health checks report.
         lowered = judge_check(health.POWER_LIMIT, start.seen, tolerances).failed
         self._watched = [
@@ -73,7 +76,7 @@ class SoakJudge:
         return bool(self._failure) or (long_enough and self._passes >= MIN_PASSES)
 
     def add(self, seconds: float, interval: Interval) -> SoakPoint:
-        began, self._passes = self._soak.seconds, interval.passes
+        began, self._passes, self._digests = self._soak.seconds, interval.passes, interval.digests
         self._soak = replace(self._soak, seconds=seconds, rounds=interval.rounds)
         rate = self._rate(interval.timings)
         point = merged([point_of(seconds, rate, sample) for sample in interval.samples])
@@ -118,6 +121,7 @@ class SoakJudge:
             if watts and (limit := self._last.gpu.power_limit_watts):
                 measured += f", drawing {watts:.0f} of {limit:.0f} W"
         rate = None if why_speed_varies(self._start.seen) else rate
+        soak = replace(soak, digests=self._digests)
         return HealthResult(SOAK, CheckStatus.PASSED, measured, rate=rate, soak=soak)
 
     def _sensors_fault(self, interval: Interval) -> HealthResult | None:
