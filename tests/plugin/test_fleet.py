@@ -152,7 +152,7 @@ def test_two_runs_take_turns_on_a_card_and_both_are_saved(project, box):
     project.run(f"--npb-bench=cg,mg {GRAPH} --npb-compare").assert_outcomes(passed=2)
 
 
-def test_a_gate_lists_the_cases_that_it_left_out_on_its_own_gpus_alone(project, box, monkeypatch):
+def test_a_gate_lists_the_cases_that_it_left_out_on_its_own_node_alone(project, box, monkeypatch):
     for number, host in enumerate(["east", "west"], 1):
         monkeypatch.setenv("STAND_IN_HOST", host)
         box.set(cards=[{"uuid": UUID.format(number)}])

@@ -54,18 +54,19 @@ def judge_run(run: Run, gate: Gate | None, settings: Settings) -> RunVerdict:
     else:
         own = judge(alone, Gate(tolerances=settings.tolerances))
     hosts = {run.scope and run.scope.host, *(report.host for report in run.everything)}
-    cards = {device.card for device in run.devices}
 
     def is_its_own(finding: Finding) -> bool:
+        on_its_nodes = (finding.card.host or None) in hosts
         if finding.kind == Kind.NOT_RUN:  # a shared store has the baselines of a whole fleet
-            return finding.card.id in cards or finding.subject == Subject.CODE
+            return on_its_nodes or finding.subject == Subject.CODE
         if not finding.last_at:
             return finding.kind != Kind.UNKNOWN
-        return finding.last_at >= run.started_at and (finding.card.host or None) in hosts
+        return finding.last_at >= run.started_at and on_its_nodes
 
     past.add(run)
     past.add_baseline(named)
     indexed.save(store := judge(past, stores_gate))
+    cards = {device.card for device in run.devices}
     found = list(filter(is_its_own, own.open))
     wrong = {finding.about for finding in found if finding.kind == Kind.WRONG}
     found += (  # the store's other runs have a vote on its digests too
