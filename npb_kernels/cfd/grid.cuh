@@ -41,6 +41,14 @@ __device__ inline Index offset_of(int x, int y, int z) {
 
 __device__ inline bool is_interior(int coordinate) { return u32(coordinate - 1) < kInner; }
 
+template <bool Streaming>
+__device__ inline void store_piece(double2* to, double2 piece) {
+  if (Streaming)
+    store_streaming(to, piece);
+  else
+    *to = piece;
+}
+
 // Up to `Runs` runs of up to `Doubles` doubles, which `Threads` threads copy in aligned 16-byte
 // pieces. On chip they lie `Pitch` doubles apart.
 template <int Runs, int Doubles, int Threads, int Pitch = Doubles>
@@ -80,11 +88,7 @@ struct Box {
  private:
   template <bool Streaming = false>
   static __device__ void move(double* to, const double* from) {
-    const double2 piece = *reinterpret_cast<const double2*>(from);
-    if (Streaming)
-      store_streaming(reinterpret_cast<double2*>(to), piece);
-    else
-      *reinterpret_cast<double2*>(to) = piece;
+    store_piece<Streaming>(reinterpret_cast<double2*>(to), *reinterpret_cast<const double2*>(from));
   }
 
   // visit(near, far, doubles left in the run). A team of threads takes one run at a time, so that a

@@ -35,9 +35,13 @@ struct Walk {
   }
 };
 
-// Of the threads that ended in one row, the first adds up what they hold.
-__device__ inline void close_rows(int busy_threads, Workspace& shared) {
+// Of the threads whose walks ended in one row, the first adds up what they hold.
+__device__ inline void close_rows(const Walk& walk, const Cell& cell, Workspace& shared) {
   int thread = threadIdx.x;
+  shared.open_sums[thread] = walk.sum;
+  shared.open_rows[thread] = walk.position / WIDTH;
+  __syncthreads();
+  const int busy_threads = min(cell.packets, THREADS);
   if (thread >= busy_threads) return;
   const int row = shared.open_rows[thread];
   if (thread > 0 && shared.open_rows[thread - 1] == row) return;

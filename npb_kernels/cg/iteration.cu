@@ -51,10 +51,7 @@ class HeldCell {
 #pragma unroll 1
     for (int i = HELD * THREADS + thread; i < cell_.packets; i += THREADS)  // a cell may be fuller
       walk.take(stream_.load(cell_, i), shared);
-    shared.open_sums[thread] = walk.sum;
-    shared.open_rows[thread] = walk.position / WIDTH;
-    __syncthreads();
-    close_rows(min(cell_.packets, THREADS), shared);
+    close_rows(walk, cell_, shared);
     __syncthreads();
   }
 

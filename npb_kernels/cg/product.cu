@@ -47,10 +47,7 @@ __device__ inline void multiply_cells(const Cell* cells, const u32* starts, cons
       if (i + THREADS < cell.packets) packet = stream.load(cell, i + THREADS);
     }
     if (thread < following.packets) packet = stream.load(following, thread);
-    shared.open_sums[thread] = walk.sum;
-    shared.open_rows[thread] = walk.position / WIDTH;
-    __syncthreads();
-    close_rows(min(cell.packets, THREADS), shared);
+    close_rows(walk, cell, shared);
     cell = following;
   }
   __syncthreads();

@@ -63,17 +63,14 @@ class PlaneCopy {
       const u32 needed = needed_in(row);
       double2* const to = reinterpret_cast<double2*>(field + in_field_ + row * kRowStride);
 #pragma unroll
-      for (int i = 0; i < kPieces; ++i) {
-        if (!(needed >> i & 1)) continue;
-        if (PREFETCHES)  // L2 needs its room for the planes that are to come
-          store_streaming(to + i * kRowLanes, pieces[row / kRowsAtOnce][i]);
-        else
-          to[i * kRowLanes] = pieces[row / kRowsAtOnce][i];
-      }
+      for (int i = 0; i < kPieces; ++i)
+        if (needed >> i & 1)
+          store_piece<kStreaming>(to + i * kRowLanes, pieces[row / kRowsAtOnce][i]);
     }
   }
 
  private:
+  static constexpr bool kStreaming = PREFETCHES;  // L2 needs its room for the planes to come
   static constexpr int kRowLanes = TILE_X / 2, kStride = 2 * kRowLanes;
   static constexpr int kRows = TILE_Y + 2 * Margin, kRowsAtOnce = kWarpSize / kRowLanes;
   static constexpr int kBefore = Margin ? kLead : 0;
