@@ -171,7 +171,10 @@ class Recorder:
 
     def _write(self) -> None:
         if self._recording and self._worth_keeping:
+            was_stored = not self._writer.fault
             self._writer.write(self.run)
+            if was_stored and self._writer.fault:  # told now, since the run may have hours to go
+                self.context.say(plain(f"npb: the run is not being stored. {self._writer.fault}"))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)  # before pytest-benchmark writes its JSON
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> Any:

@@ -132,7 +132,9 @@ def test_an_unwritable_store_is_a_warning_unless_a_baseline_is_saved(project, bo
     (project.path / "file").touch()
     result = project.run(f"{CG} --npb-store=file/store")
     assert result.ret == 0
-    result.stdout.fnmatch_lines(["The run is not in the store*"])
+    at_once, at_the_end = "npb: the run is not being stored*file*", "The run is not in the store*"
+    result.stdout.fnmatch_lines([at_once, "collected*", at_the_end])
+    assert result.stdout.str().count("not being stored") == 1
     result = project.run(f"{CG} --npb-store=file/store --npb-save-baseline")
     assert result.ret == pytest.ExitCode.USAGE_ERROR
 
