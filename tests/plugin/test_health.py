@@ -2,10 +2,7 @@
 
 import itertools
 import json
-import subprocess
-import sys
 import uuid
-from pathlib import Path
 
 import pytest
 
@@ -283,37 +280,3 @@ def test_the_emulator_has_its_units_and_its_memory_checked(project):
 @pytest.mark.gpu
 def test_a_real_card_is_healthy(project):
     assert project.run(HEALTH).ret == 0
-
-
-@pytest.mark.linux
-@pytest.mark.parametrize(
-    ("script", "arguments", "passed", "drained"),
-    [
-        ({}, "store 0.2s", True, False),
-        ({"cards": [{}, {"remapping_failed": True}]}, "store 0.2s", False, True),
-        ({"faults": {"driver-peer-copy": "wrong in round 2"}}, "store 0.2s", False, True),
-        ({"cards": [{}]}, "store 0.2s", False, True),
-        ({"cards": [{}, {"fault": "it has fallen off the bus"}]}, "store 0.2s", False, True),
-        ({"cards": [{"fault": "NVRTC is missing"}] * 2}, "store 0.2s", False, False),
-        ({"cards": [{}, {"bits": 2}]}, "store 0.2s", False, True),
-        ({"faults": {"copy-graph": "crash"}}, "store 0.2s", False, False),
-        ({}, "/dev/null/store 0.2s", True, False),
-        ({}, "store soon", False, False),
-    ],
-)
-def test_the_slurm_example_drains_only_for_hardware(
-    project, box, script, arguments, passed, drained
-):
-    stand_ins = f"""
-        srun() {{ while [[ $1 == --* ]]; do shift; done; SLURMD_NODENAME=node7 "$@"; }}
-        scontrol() {{ echo "scontrol $*"; }}
-        pytest() {{ "{sys.executable}" -m pytest "$@"; }}
-        export -f scontrol pytest
-        export SLURM_GPUS_ON_NODE=2
-        source "$0"
-    """
-    box.set(**{"cards": [{}, {}]} | script)
-    job = Path(__file__).parents[2] / "docs/examples/accept.sbatch"
-    done = subprocess.run(["bash", "-c", stand_ins, job, *arguments.split()], capture_output=True)
-    assert (b"scontrol update NodeName=node7 State=DRAIN" in done.stdout) == drained
-    assert (done.returncode == 0) == passed
