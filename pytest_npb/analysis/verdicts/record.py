@@ -57,10 +57,8 @@ class Record:
         self.opened += opened.failures(run, node)
         self.failed_checks += (check for check in run.health if check.failed)
         self.sightings += sightings_in(run, node, ended_at)
-        for result in (
-            *run.results,
-            *(case for check in run.health for case in check.soaked_cases),
-        ):
+        soaked = (case for check in run.health for case in check.soaked_cases)
+        for result in (*run.results, *soaked):
             self.digests.add(result)
         if run.alive:  # until it ends, only its failures count
             self.running.append(run)
