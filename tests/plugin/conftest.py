@@ -14,13 +14,13 @@ import pytest
 
 # pytester forgets the modules that an inner run imports, and NumPy cannot be imported twice.
 import scipy.stats  # noqa: F401
+from interruptible import start_interruptible
 from local_github import serving_github
 
 import pytest_npb.plugin.activation  # noqa: F401
 from pytest_npb.storage.files import read_run
 
 ROOT = Path(__file__).parents[2]
-WINDOWS = sys.platform == "win32"
 
 
 class Project:
@@ -34,14 +34,7 @@ class Project:
 
     def start(self, arguments):
         command = [sys.executable, "-m", "pytest", *arguments.split()]
-        return subprocess.Popen(
-            command,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            # A suite that runs in the background would hand down its deafness to Ctrl-C.
-            preexec_fn=None if WINDOWS else lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        )
+        return start_interruptible(command, stderr=subprocess.STDOUT)
 
     def stop(self, process, how):
         if how == "ctrl-c":

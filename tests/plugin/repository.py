@@ -1,13 +1,14 @@
 """A real git repository, as a team that gates its code has."""
 
 import os
-import signal
 import subprocess
 import sys
 import sysconfig
 import textwrap
 import venv
 from pathlib import Path
+
+from interruptible import start_interruptible
 
 MAIN = "import sys; from pytest_npb.cli import main; sys.exit(main())"
 
@@ -40,14 +41,8 @@ class Repository:
         return self.git("rev-parse", "HEAD")[:7]
 
     def start(self, *arguments):
-        return subprocess.Popen(
-            [self.python, "-P", "-c", MAIN, "gate", *arguments],
-            cwd=self.path,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        )
+        command = [self.python, "-P", "-c", MAIN, "gate", *arguments]
+        return start_interruptible(command, cwd=self.path, stderr=subprocess.PIPE)
 
     def gate(self, *arguments, exits):
         process = self.start(*arguments)

@@ -2,11 +2,11 @@
 
 import os
 import signal
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from interruptible import start_interruptible
 
 pytestmark = [pytest.mark.slow, pytest.mark.linux]
 
@@ -23,13 +23,8 @@ STAND_INS = f"""
 
 
 def submit(arguments):
-    return subprocess.Popen(
-        ["bash", "-c", STAND_INS, JOB, *arguments.split()],
-        stdout=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
+    command = ["bash", "-c", STAND_INS, JOB, *arguments.split()]
+    return start_interruptible(command, start_new_session=True)
 
 
 @pytest.mark.parametrize(
